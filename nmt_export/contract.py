@@ -1,0 +1,17 @@
+"""The names that an export promises to its clients."""
+
+INPUT = "seq_input"
+TARGET_TEXT = "seq_target"
+TARGET_TOKENS = "target_tokens"
+
+DEFAULT_SIGNATURE = "serving_default"
+PREDICT = "tensorflow/serving/predict"
+CLASSIFY = "tensorflow/serving/classify"
+MAIN_OP_COLLECTION = "saved_model_main_op"
+
+SOURCE_NODE = "src_placeholder"
+BEAMS_NODE = "decoder_output_bm"
+TOKEN_COUNTS_NODE = "source_token_counts"  # [2]: unknown tokens and all tokens of a request
+OPTION_SCOPE = "options"
+
+OK, UNFINISHED, CLIPPED, TOO_LONG = "ok", "unfinished", "clipped", "too_long"

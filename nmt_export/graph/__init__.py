@@ -1,0 +1,1 @@
+"""Build the inference graph: text, encoder, search, text. Core TensorFlow ops only."""

@@ -1,0 +1,58 @@
+"""Luong and Bahdanau attention over a memory that is never copied per beam."""
+
+from __future__ import annotations
+
+import math
+
+from .. import model
+from ..tfcompat import Tensor, tf
+from .encoder import Encoded
+from .linear import Linear
+from .rows import Rows
+from .store import Store
+
+
+def luong(queries: Tensor, keys: Tensor, rows: Rows) -> Tensor:
+    """key · query (Luong et al., 2015). [rows, units], [sentences, source, units] to [rows, source]"""
+    return rows.collect(tf.matmul(rows.spread(queries), rows.window(keys), transpose_b=True))
+
+
+def bahdanau(queries: Tensor, keys: Tensor, rows: Rows, vector: Tensor) -> Tensor:
+    """vector · tanh(key + query) (Bahdanau et al., 2015), with the same shapes."""
+    hidden = tf.tanh(tf.gather(keys, rows.sentences) + queries[:, None])  # [rows, source, units]
+    scores = tf.matmul(tf.reshape(hidden, [-1, tf.size(vector)]), vector)
+    return tf.reshape(scores, tf.shape(hidden)[:2])
+
+
+def weighted_sum(alignments: Tensor, values: Tensor, rows: Rows) -> Tensor:
+    """[rows, source], [sentences, source, n] to [rows, n]"""
+    return rows.collect(tf.matmul(rows.spread(alignments), rows.window(values)))
+
+
+def project(encoded: Encoded, linear: Linear) -> Tensor:
+    """[sentences, source, n]: a product made once per sentence instead of once per row and step."""
+    return tf.gather(linear(encoded.memory), encoded.positions)
+
+
+class Attention:
+    def __init__(self, store: Store, weights: model.Attention) -> None:
+        self._keys = Linear(store, "attention/keys", weights.key_kernel, weights.key_bias)
+        self._additive = None
+        if weights.query_kernel is not None and weights.vector is not None:
+            query = Linear(store, "attention/query", weights.query_kernel)
+            self._additive = query, store.variable("attention/vector", weights.vector[:, None])
+
+    def prepare(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
+        """The keys, and a [sentences, source] mask to add to scores."""
+        inside = tf.sequence_mask(encoded.lengths)
+        return project(encoded, self._keys), tf.where_v2(inside, 0.0, -math.inf)
+
+    def align(self, queries: Tensor, prepared: tuple[Tensor, Tensor], rows: Rows) -> Tensor:
+        """[rows, source], each row summing to 1."""
+        keys, mask = prepared
+        if self._additive:
+            query, vector = self._additive
+            scores = bahdanau(query(queries), keys, rows, vector)
+        else:
+            scores = luong(queries, keys, rows)
+        return tf.nn.softmax(scores + tf.gather(mask, rows.sentences))

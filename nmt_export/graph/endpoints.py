@@ -1,0 +1,41 @@
+"""A built graph, and the signatures through which it is called."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Mapping, NamedTuple
+
+from .. import contract
+from ..tfcompat import Tensor, tf
+from .store import Store
+
+
+class Signature(NamedTuple):
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+    method: str = contract.PREDICT
+
+
+@dataclass(frozen=True)
+class Built:
+    graph: Any
+    store: Store
+    signatures: Mapping[str, Signature]
+
+
+def signature(inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], name: str) -> Signature:
+    """Under server-side batching each output alias needs a tensor of its own."""
+    own = {key: tf.identity(value, name=f"{name}/{key}") for key, value in outputs.items()}
+    return Signature(inputs, own, contract.CLASSIFY if name == "classify" else contract.PREDICT)
+
+
+def translation_signatures(
+    examples: Tensor, sentences: Tensor, outputs: Mapping[str, Tensor]
+) -> dict[str, Signature]:
+    text = {contract.INPUT: sentences}
+    views = {
+        contract.DEFAULT_SIGNATURE: (text, outputs),
+        "best": (text, {"seq_output": outputs["seq_output"]}),
+        "classify": ({"inputs": examples}, {"classes": outputs["beams"], "scores": outputs["scores"]}),
+    }
+    return {name: signature(*view, name) for name, view in views.items()}

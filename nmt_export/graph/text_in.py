@@ -1,0 +1,94 @@
+"""Sentences to ids: shapes, limits, splitting, clipping and lookup. No row can raise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Callable, Optional, Sequence
+
+from .. import contract
+from ..model import UNKNOWN_ID
+from ..options import MAX_ROW_BYTES
+from ..tfcompat import Tensor, tf
+from .ragged import Ragged, join_rows
+from .store import Store
+
+# Unicode's White_Space property, less the ASCII space.
+OTHER_WHITE_SPACE = "\t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+# Takes the rows as they came and with plain spaces; gives pieces joined by spaces.
+Segmenter = Optional[Callable[[Tensor, Tensor], Tensor]]
+
+
+def character_class(characters: str) -> str:
+    return "[" + "".join(f"\\x{{{ord(character):x}}}" for character in characters) + "]"
+
+
+def source_inputs() -> tuple[Tensor, Tensor]:
+    """Serialized Examples, and the text placeholder that defaults to their sentences."""
+    examples = tf.placeholder_with_default(tf.constant([], tf.string), None, name="examples")
+    serialized = tf.reshape(examples, [-1])
+    parsed = tf.raw_ops.ParseExample(  # tf.io.parse_example now makes an op that 1.15 lacks
+        serialized=serialized,
+        names=tf.constant([], tf.string),
+        sparse_keys=[contract.INPUT],
+        sparse_types=[tf.string],
+        dense_keys=[],
+        dense_defaults=[],
+        dense_shapes=[],
+    )
+    rows = parsed.sparse_indices[0][:, 0]
+    sentences = join_rows(parsed.sparse_values[0], rows, tf.size(serialized), " ")
+    return examples, tf.placeholder_with_default(sentences, None, name=contract.SOURCE_NODE)
+
+
+def as_rows(fed: Tensor) -> tuple[Tensor, Tensor]:
+    """Strings of any rank as [batch] valid UTF-8, and which rows were emptied for their size."""
+    shape = tf.concat([tf.shape(fed), [1]], 0)
+    rows = tf.reduce_join(tf.reshape(fed, [shape[0], tf.reduce_prod(shape[1:])]), 1, separator=" ")
+    oversized = tf.strings.length(rows) > MAX_ROW_BYTES
+    # One invalid byte, copied to an output, would spoil a whole REST reply.
+    rows = tf.strings.unicode_transcode(tf.where_v2(oversized, "", rows), "UTF-8", "UTF-8")
+    return rows, oversized
+
+
+@dataclass(frozen=True)
+class Sentences:
+    tokens: Ragged  # a row that is too long has none
+    ids: Ragged
+    clipped: Tensor  # [batch]
+    too_long: Tensor  # [batch]
+
+
+class Lexicon:
+    """One language's splitting and vocabulary."""
+
+    def __init__(self, store: Store, name: str, vocabulary: Sequence[str]) -> None:
+        self.tokens = store.variable(f"{name}/tokens", vocabulary)
+        # Spare rows at the end repeat the unknown token, which a table would reject.
+        size = len(dict.fromkeys(vocabulary))
+        ids = tf.range(size, dtype=tf.int64)
+        self.look_up = store.table(f"{name}/ids", self.tokens[:size], ids, UNKNOWN_ID)
+        used = set("".join(vocabulary))
+        self._separators = "".join(space for space in OTHER_WHITE_SPACE if space not in used)
+
+    def plain_spaces(self, rows: Tensor) -> Tensor:
+        return tf.strings.regex_replace(rows, character_class(self._separators), " ")
+
+    def segmented(self, rows: Tensor, segmenter: Segmenter) -> Tensor:
+        return segmenter(rows, self.plain_spaces(rows)) if segmenter else rows
+
+    def split(self, rows: Tensor, oversized: Tensor, clip: Tensor, most: int) -> Sentences:
+        """A `clip` above 0 shortens rows; otherwise rows of over `most` tokens are too long."""
+        indices, tokens, _ = tf.raw_ops.StringSplit(input=self.plain_spaces(rows), delimiter=" ")
+        ones = tf.ones_like(tokens, tf.int32)
+        counts = tf.unsorted_segment_sum(ones, indices[:, 0], tf.size(rows))
+        counts.set_shape([None])
+        clips = clip > 0
+        too_long = oversized | (~clips & (counts > most))
+        clipped = clips & (counts > clip)
+        lengths = tf.where_v2(too_long, 0, tf.where_v2(clipped, clip, counts))
+        starts = tf.cumsum(counts, exclusive=True)
+        ids = Ragged(self.look_up(tokens), starts, lengths)
+        return Sentences(Ragged(tokens, starts, lengths), ids, clipped, too_long)

@@ -1,0 +1,74 @@
+"""Encode and search a whole request, a bounded piece at a time."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import NamedTuple
+
+from ..model import Network, Text
+from ..tfcompat import Tensor, tf
+from .decoder import DECODERS
+from .encoder import Encoded, Encoder
+from .hypotheses import Hypotheses, empty_piece, flatten_piece
+from .loops import in_pieces
+from .ragged import Ragged
+from .rules import Rules
+from .search import Symbols, search
+from .store import Store
+
+# A piece is large enough for efficient products, and no larger.
+PIECE_SLOTS = int(os.environ.get("SLOTS", 640))  # sentences × beam
+PIECE_TOKENS = 2048  # sentences × source length
+PIECE_ALIGNMENTS = 20_480  # sentences × beam × source length
+
+
+class Details(NamedTuple):
+    """For each of the hypotheses' tokens."""
+
+    log_probs: Tensor  # [tokens]
+    attended: Tensor  # [tokens]: the most attended source position
+    attention: Tensor  # [tokens, longest source]
+
+
+class Translator:
+    def __init__(self, store: Store, network: Network, text: Text) -> None:
+        encoder, decoder = network.encoder, network.decoder
+        target = store.variable("decoder/embedding", decoder.embedding)
+        self._encoder = None
+        if encoder:
+            shared = encoder.embedding is decoder.embedding
+            source = target if shared else store.variable("encoder/embedding", encoder.embedding)
+            self._encoder = Encoder(store, encoder, source, text.source_reverse)
+        self._decoder = DECODERS[decoder.style](store, decoder, target)
+        words = decoder.output_kernel.shape[1]
+        self._symbols = Symbols(words, text.target_id(text.sos), text.target_id(text.eos))
+
+    def __call__(self, source: Ragged, targets: Ragged, rules: Rules) -> tuple[Hypotheses, Details]:
+        longest, eos = source.longest(), self._symbols.eos
+
+        def sentences_per_piece(length: Tensor) -> Tensor:
+            slots = tf.minimum(PIECE_SLOTS, PIECE_ALIGNMENTS // length)
+            return tf.minimum(slots // rules.width, PIECE_TOKENS // length)
+
+        def work(rows: Tensor) -> list[Tensor]:
+            piece, wanted = source.take(rows), targets.take(rows)
+            encoded = self._encoder(piece) if self._encoder else Encoded(None, None, piece.lengths, ())
+            piece_rules = dataclasses.replace(
+                rules, limits=tf.gather(rules.limits, rows), targets=wanted.padded(wanted.longest() + 1, eos)
+            )
+            found = search(*self._decoder.start(encoded), piece.longest(), self._symbols, piece_rules)
+            flat, kept = flatten_piece(rows, found.scores, found.log_probs, found.tokens, eos)
+            alignment_rows = tf.gather_nd(found.alignment_rows, kept)
+            attended = tf.argmax(found.alignments, 1, output_type=tf.int32)
+            attention = tf.gather(found.alignments, alignment_rows)
+            return [
+                *flat,
+                tf.gather_nd(found.token_log_probs, kept),
+                tf.gather(attended, alignment_rows),
+                tf.pad(attention, [[0, 0], [0, longest - piece.longest()]]),
+            ]
+
+        no_details = Details(tf.zeros([0]), tf.zeros([0], tf.int32), tf.zeros([0, longest]))
+        joined = in_pieces(source.lengths, sentences_per_piece, work, [*empty_piece(rules.width), *no_details])
+        return Hypotheses.from_pieces(joined[:-3], tf.size(source.lengths)), Details(*joined[-3:])

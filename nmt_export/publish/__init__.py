@@ -1,0 +1,1 @@
+"""Stage a SavedModel, verify it, and give it its version number."""

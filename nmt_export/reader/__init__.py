@@ -1,0 +1,1 @@
+"""Everything that is known about tensorflow/nmt's files lives in this package."""

@@ -1,0 +1,159 @@
+"""Read a located run into a `Text` and a `Network`, or report all that stands in the way."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from dataclasses import dataclass
+from typing import Iterator
+
+import numpy as np
+
+from ..errors import ModelError, listing
+from ..model import Network, Text
+from ..options import Decoding
+from ..subwords import SPACE_MARK, Subwords
+from . import embeddings, gnmt_layout, variables
+from .architecture import Architecture, describe
+from .bundle import Bundle, open_bundle
+from .hparams import DECODING_KEYS, Hparams, setting
+from .run import SUBWORD_OPTIONS, Run
+from .sides import Sides
+from .subword_files import read_subwords
+from .vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All of a run but its weights."""
+
+    hparams: Hparams
+    languages: tuple[str, str]
+    vocabularies: tuple[Vocabulary, Vocabulary]
+    text: Text
+    subwords: Subwords | None
+
+
+def read_model(run: Run) -> tuple[Reading, Architecture, Network]:
+    faults: list[str] = []
+    with open_bundle(run.prefix) as bundle:
+        sides = Sides(run, run.hparams(bundle.shapes))
+        arch = None
+        with gathering(faults):
+            arch = describe(sides.hparams)
+            faults += variables.mismatches(arch, bundle.shapes)
+            old_layout = gnmt_layout.is_old(arch, sides.hparams, run.prefix, run.flags.gnmt_layout)
+        with gathering(faults):
+            reading = read_text(sides, variables.vocabulary_sizes(sides.shared, bundle.shapes))
+        with gathering(faults):
+            weights = read_weights(bundle)
+        if arch and not faults:
+            with gathering(faults):
+                source, target = _embeddings(arch, bundle, weights, sides, reading.vocabularies)
+        if faults or not arch:
+            raise ModelError.gathered(run.prefix, faults)
+    mapper = variables.Mapper(arch, bundle.shapes, lambda name, _: weights[name], old_layout)
+    return reading, arch, mapper.network(source, target)
+
+
+def read_weights(bundle: Bundle) -> dict[str, np.ndarray]:
+    """Every variable but the training state, as stored."""
+    names = [name for name in bundle.shapes if not variables.is_training_state(name, bundle.shapes)]
+    weights = {name: bundle.read(name) for name in sorted(names)}
+    broken = [
+        name
+        for name, array in weights.items()
+        if array.dtype.kind == "f" and not np.isfinite(array).all()
+    ]
+    if broken:
+        raise ModelError(
+            f"there are NaN or infinite weights in {listing(broken, 3)}. Training diverged: "
+            "choose an earlier checkpoint with --ckpt."
+        )
+    return weights
+
+
+def read_text(sides: Sides, sizes: tuple[int, int]) -> Reading:
+    hparams, flags = sides.hparams, sides.run.flags
+    source, target = sides.vocabularies(sizes)
+    delimiter = setting(hparams, "bpe_delimiter") or "@@"
+    subword_option = flags.subword_option
+    if subword_option is None:
+        subword_option = _recorded_subwords(hparams) or _evident_subwords(target, delimiter)
+    text = Text(
+        source_vocabulary=source.entries,
+        target_vocabulary=target.by_id(),
+        sos=setting(hparams, "sos"),
+        eos=setting(hparams, "eos"),
+        subword_option=subword_option,
+        bpe_delimiter=delimiter,
+        source_reverse=bool(setting(hparams, "source_reverse")),
+        tgt_max_len=max(0, setting(hparams, "tgt_max_len")),
+    )
+    languages = (sides.language("src"), sides.language("tgt"))
+    return Reading(hparams, languages, (source, target), text, read_subwords(flags, text))
+
+
+def _recorded_subwords(hparams: Hparams) -> str:
+    option = setting(hparams, "subword_option") or ("bpe" if hparams.get("bpe_delimiter") else "")
+    if option not in SUBWORD_OPTIONS:
+        raise ModelError(f"hparams has subword_option={option!r}. Pass --subword_option=bpe, spm or ''.")
+    return option
+
+
+def _evident_subwords(target: Vocabulary, delimiter: str) -> str:
+    """Running the trainer's inference blanks subword_option in hparams, but the vocabulary tells."""
+    marked = {
+        "bpe": sum(entry.endswith(delimiter) for entry in target.entries),
+        "spm": sum(entry.startswith(SPACE_MARK) for entry in target.entries),
+    }
+    for option, count in marked.items():
+        if count > len(target.entries) / 10:
+            log.warning(
+                "hparams has no subword_option, but the target vocabulary is made of %s pieces, "
+                "so output is joined. Pass --subword_option='' to keep the pieces apart.",
+                option,
+            )
+            return option
+    return ""
+
+
+def recorded_decoding(hparams: Hparams, flags: dict[str, object]) -> Decoding:
+    """Flags over hparams. Its infer_mode is ignored: owners who set a width wanted beams."""
+    recorded = {key: hparams.get(key) or None for key in DECODING_KEYS if flags.get(key) is None}
+    if flags.get("infer_mode") != "sample":
+        recorded.pop("sampling_temperature", None)
+    if not hparams.get("attention"):
+        recorded.pop("coverage_penalty_weight", None)
+    return Decoding().updated(**recorded).updated(**flags)
+
+
+def _embeddings(
+    arch: Architecture,
+    bundle: Bundle,
+    weights: dict[str, np.ndarray],
+    sides: Sides,
+    vocabularies: tuple[Vocabulary, Vocabulary],
+) -> tuple[np.ndarray, np.ndarray]:
+    def matrix(variable: variables.Embedding, words: Vocabulary, files: list[str]) -> np.ndarray:
+        stored = weights[variable.name]
+        if not variable.pretrained:
+            return embeddings.in_vocabulary_order(stored, bundle.partitions(variable.name))
+        candidates = next(filter(None, (sides.files("embed", side) for side in files)), [])
+        return embeddings.with_pretrained(stored, words.words, candidates)
+
+    source, target = variables.embeddings(arch.share_vocab, bundle.shapes)
+    if arch.share_vocab:  # the trainer takes the source's file if there is one
+        shared = matrix(source, vocabularies[0], ["src", "tgt"])
+        return shared, shared
+    return matrix(source, vocabularies[0], ["src"]), matrix(target, vocabularies[1], ["tgt"])
+
+
+@contextlib.contextmanager
+def gathering(faults: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        faults.append(str(error))

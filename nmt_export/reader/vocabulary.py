@@ -1,0 +1,80 @@
+"""Find the vocabulary that the weights were trained with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence
+
+from ..errors import ModelError, listing
+from ..model import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The trainer reads a vocabulary twice, with two ideas of what ends a line."""
+
+    path: Path
+    entries: tuple[str, ...]  # as TensorFlow's table has them: these give the ids
+    words: tuple[str, ...]  # as Python has them: these give the embedding's rows
+
+    def by_id(self) -> list[str]:
+        """A token for each embedding row. The trainer prints a spare row as unknown."""
+        return [*self.entries, *[UNKNOWN] * (len(self.words) - len(self.entries))]
+
+
+def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
+    """One file, with `symbols` put first if the trainer would have, checked against `size`."""
+    try:
+        lines = path.read_bytes().decode("utf-8-sig").replace("\r", "").rstrip("\n").split("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise ModelError(f"{path} is not readable as UTF-8: {error}.") from error
+
+    # The trainer cannot start on a file with empty lines, so they came later and hold no id.
+    entries = list(filter(None, lines))
+    words = [word.strip() for entry in entries for word in f"{entry}\n".splitlines()]
+    lacks_symbols = words[: len(symbols)] != list(symbols)
+    faults = _repeats(lines, symbols if lacks_symbols else ())
+    if lacks_symbols:
+        entries = words = [*symbols, *words]
+    if size and len(words) != size:
+        added = f" with {' '.join(symbols)} put first" if lacks_symbols else ""
+        faults.append(f"has {len(words)} entries{added}, but the weights have {size}")
+        blank = [number for number, line in enumerate(lines, 1) if not line.strip()]
+        if blank:
+            faults.append(f"is blank on line {listing(blank)}")
+    if faults:
+        raise ModelError(f"{path} {'; it '.join(faults)}.")
+    return Vocabulary(path, tuple(entries), tuple(words))
+
+
+def _repeats(lines: Sequence[str], prepended: Sequence[str]) -> list[str]:
+    seen = dict.fromkeys(prepended, "among the three symbols put first")
+    repeats = []
+    for number, line in enumerate(lines, 1):
+        if line and line in seen:
+            repeats.append(f"{line!r} on line {number} (first {seen[line]})")
+        seen.setdefault(line, f"on line {number}")
+    return [f"repeats {listing(repeats, 3)}"] if repeats else []
+
+
+def choose(side: str, candidates: Sequence[Path], symbols: Sequence[str], size: int) -> Vocabulary:
+    """The one vocabulary among the candidates that fits the weights."""
+    fitting: dict[tuple[str, ...], Vocabulary] = {}
+    faults = []
+    for path in candidates:
+        try:
+            vocabulary = read(path, symbols, size)
+            fitting.setdefault(vocabulary.entries, vocabulary)
+        except ModelError as error:
+            faults.append(str(error))
+    if len(fitting) > 1:
+        paths = " and ".join(str(vocabulary.path) for vocabulary in fitting.values())
+        raise ModelError(
+            f"the {side} vocabularies {paths} differ, and the weights fit them equally. "
+            "Name the one used in training with --vocab_prefix."
+        )
+    if not fitting:
+        remedy = "Name the file used in training with --vocab_prefix."
+        raise ModelError("\n".join([f"no {side} vocabulary fits:", *faults, remedy]))
+    return next(iter(fitting.values()))

@@ -1,0 +1,1 @@
+"""Use an export: in this process, through a server, or on whole files."""

@@ -1,0 +1,65 @@
+"""Open a SavedModel and call its signatures."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Iterable, Mapping
+
+from . import contract
+from .errors import LoadError
+from .repository import MODEL_FILE
+from .tfcompat import DecodeError, SavedModel, cpu_session, literal_prefix, tf
+
+VARIABLES_PREFIX = Path("variables", "variables")
+
+
+class Servable:
+    """A session, and the signatures of its graph. Calls may come from several threads."""
+
+    def __init__(self, session: Any, signatures: Mapping[str, Any]) -> None:
+        self.session = session
+        self.signatures = signatures
+
+    def call(
+        self,
+        signature: str,
+        inputs: Mapping[str, Any],
+        outputs: Iterable[str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        tensors: Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """Fetch the signature's `outputs`, all by default, and any other `tensors` by node name."""
+        definition = self.signatures[signature]
+        feeds = {definition.inputs[key].name: value for key, value in inputs.items()}
+        feeds.update({f"{contract.OPTION_SCOPE}/{k}:0": v for k, v in (options or {}).items()})
+        fetches = {key: definition.outputs[key].name for key in outputs or definition.outputs}
+        return self.session.run({**fetches, **{name: f"{name}:0" for name in tensors}}, feeds)
+
+    def close(self) -> None:
+        self.session.close()
+
+
+def open_servable(version_dir: Path) -> Servable:
+    """The steps of TensorFlow Serving's loader, for any path."""
+    try:
+        saved = SavedModel.FromString((version_dir / MODEL_FILE).read_bytes())
+        (meta,) = [meta for meta in saved.meta_graphs if list(meta.meta_info_def.tags) == ["serve"]]
+        with tf.Graph().as_default() as graph:
+            tf.import_graph_def(meta.graph_def, name="")
+        session = cpu_session(graph)
+        if not (version_dir / VARIABLES_PREFIX).with_suffix(".index").is_file():
+            raise FileNotFoundError(f"{VARIABLES_PREFIX}.index is missing")
+        with literal_prefix(version_dir / VARIABLES_PREFIX) as prefix:
+            session.run(meta.saver_def.restore_op_name, {meta.saver_def.filename_tensor_name: prefix})
+        session.run(list(meta.collection_def[contract.MAIN_OP_COLLECTION].node_list.value))
+    except (OSError, ValueError, DecodeError, tf.errors.OpError) as error:
+        raise LoadError(
+            f"cannot load {version_dir}: {first_line(error)}. Copy it again, or export again."
+        ) from error
+    return Servable(session, dict(meta.signature_def))
+
+
+def first_line(error: Exception) -> str:
+    """The cause, without the node listing that TensorFlow adds."""
+    lines = str(getattr(error, "message", error)).splitlines() or [type(error).__name__]
+    return lines[0].rstrip(".")
