@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import os
 import re
 import tempfile
 import threading
@@ -29,6 +30,7 @@ tf: Any = tensorflow.compat.v1
 Tensor = Any
 
 _switches = threading.RLock()
+_OWN_THREADS = "TF_OVERRIDE_GLOBAL_THREADPOOL"
 
 
 @contextlib.contextmanager
@@ -52,11 +54,16 @@ def _is_error(record: logging.LogRecord) -> bool:
 
 
 def cpu_session(graph: Any) -> Any:
-    """A session that takes no GPU memory."""
-    config = tf.ConfigProto(device_count={"GPU": 0})
-    # Grappler takes longer than many requests and finds nothing to gain in our graph.
+    """A session that takes no GPU memory, and runs ops side by side, each on one thread."""
+    config = tf.ConfigProto(device_count={"GPU": 0}, intra_op_parallelism_threads=1)
+    # Grappler takes longer than many requests and finds next to nothing to gain in our graph.
     config.graph_options.rewrite_options.disable_meta_optimizer = True
-    return tf.Session(graph=graph, config=config)
+    with _switches, contextlib.ExitStack() as restore:
+        # Without this, a process's first session would set the thread count of all later ones.
+        if _OWN_THREADS not in os.environ:
+            os.environ[_OWN_THREADS] = "1"
+            restore.callback(os.environ.pop, _OWN_THREADS)
+        return tf.Session(graph=graph, config=config)
 
 
 def reads_as_pattern(path: Path) -> bool:

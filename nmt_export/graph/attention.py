@@ -55,4 +55,7 @@ class Attention:
             scores = bahdanau(query(queries), keys, rows, vector)
         else:
             scores = luong(queries, keys, rows)
-        return tf.nn.softmax(scores + tf.gather(mask, rows.sentences))
+        scores += tf.gather(mask, rows.sentences)
+        # oneDNN would compile its Softmax anew for each shape, and every step has a new one.
+        weights = tf.exp(scores - tf.reduce_max(scores, 1, keepdims=True))
+        return weights / tf.reduce_sum(weights, 1, keepdims=True)

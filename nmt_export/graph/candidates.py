@@ -7,20 +7,14 @@ with the highest peaks, so only those are searched. The result is exact.
 from __future__ import annotations
 
 import math
-from typing import Callable, NamedTuple
-
-import numpy as np
+from typing import Callable, NamedTuple, Sequence
 
 from ..model import UNKNOWN_ID
 from ..tfcompat import Tensor, tf
 from .rows import Rows
 
 BLOCK = 64
-
-
-def padded_size(words: int) -> int:
-    """Logits come in whole blocks, filled up with -inf."""
-    return -(-words // BLOCK) * BLOCK
+_SAFE_EXPONENT = 60.0
 
 
 def gather_flat(values: Tensor, indices: Tensor) -> Tensor:
@@ -38,34 +32,36 @@ class Candidates(NamedTuple):
 
 class Proposer:
     def __init__(self, words: int, eos: int, ban_unk: Tensor, sentences: Tensor, width: Tensor):
-        self.size = padded_size(words)
-        self._blocks = self.size // BLOCK
+        self._blocks = math.ceil(words / BLOCK)
+        self.size = self._blocks * BLOCK  # logits are filled up to this with -inf
+        self._padding = self.size - words
         self._eos, self._width = eos, width
         self.bans = tf.one_hot(UNKNOWN_ID, self.size, tf.where_v2(ban_unk, -math.inf, 0.0), 0.0)
         self.end_ban = tf.one_hot(eos, self.size, -math.inf, 0.0)
         self._not_words = tf.reshape(self.bans + self.end_ban, [-1, BLOCK])
         # A block may owe its peak to a token that is not proposed, so take that many more.
-        spoilt = len(np.unique([UNKNOWN_ID // BLOCK, eos // BLOCK]))
+        spoilt = len({UNKNOWN_ID // BLOCK, eos // BLOCK})
         self._kept = width * min(1 + spoilt, self._blocks)
         sentence = tf.range(sentences)[:, None]
         self._first_slot, self._first_kept = sentence * width, sentence * self._kept * BLOCK
 
     def __call__(
-        self, logits: Tensor, prefixes: Tensor, rows: Rows, narrow: Callable[..., Tensor]
+        self, tiles: Sequence[Tensor], prefixes: Tensor, rows: Rows, narrow: Callable[[Tensor], Tensor]
     ) -> Candidates:
-        """`prefixes` is each slot's log-probability. `narrow` may rule tokens out."""
-        peaks = self.peaks(logits)
-        top = tf.reduce_max(peaks, 1, keepdims=True)
-        log_totals = top[:, 0] + tf.log(tf.reduce_sum(tf.exp(logits - top), 1))
+        """`tiles` are the logits, `prefixes` each slot's log-probability; `narrow` rules tokens out."""
+        logits = tf.concat([*tiles, tf.fill([tf.size(rows.slots), self._padding], -math.inf)], 1)
+        log_totals = _log_sum_exp(tiles, logits)
         # Adding its slot's offset turns a logit into a hypothesis's log-probability.
         offsets = tf.where_v2(rows.live, prefixes - tf.gather(log_totals, rows.of_slot), -math.inf)
-        logits, peaks = narrow(logits, peaks)
+        logits = narrow(logits)
+        blocks = tf.reshape(logits, [-1, BLOCK])
+        peaks = tf.reshape(tf.reduce_max(blocks, 1), [-1, self._blocks])
 
         by_slot = tf.gather(peaks, rows.of_slot) + offsets[:, :, None]
         _, kept = tf.math.top_k(tf.reshape(by_slot, [-1, self._width * self._blocks]), self._kept)
         slot, block = kept // self._blocks + self._first_slot, kept % self._blocks
         row = gather_flat(rows.of_slot, slot)  # [sentences, kept]
-        values = tf.gather(tf.reshape(logits, [-1, BLOCK]), row * self._blocks + block)
+        values = tf.gather(blocks, row * self._blocks + block)
         values += tf.gather(self._not_words, block) + gather_flat(offsets, slot)[:, :, None]
 
         log_probs, best = tf.math.top_k(tf.reshape(values, [-1, self._kept * BLOCK]), self._width)
@@ -77,6 +73,9 @@ class Proposer:
             end_log_probs=gather_flat(logits, rows.of_slot * self.size + self._eos) + offsets,
         )
 
-    def peaks(self, logits: Tensor) -> Tensor:
-        """[rows, blocks]"""
-        return tf.reshape(tf.reduce_max(tf.reshape(logits, [-1, BLOCK]), 1), [-1, self._blocks])
+
+def _log_sum_exp(tiles: Sequence[Tensor], logits: Tensor) -> Tensor:
+    """Summed by tile while each is in cache; the usual shift is made only where float32 needs it."""
+    totals = tf.log(tf.add_n([tf.reduce_sum(tf.exp(tile), 1) for tile in tiles]))
+    in_range = tf.reduce_max(tf.abs(totals)) < _SAFE_EXPONENT
+    return tf.cond(in_range, lambda: totals, lambda: tf.reduce_logsumexp(logits, 1))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Callable, Sequence
 
 from .. import model
 from ..tfcompat import Tensor, tf
 from .attention import Attention, project, weighted_sum
-from .candidates import padded_size
 from .cells import Layer, State
 from .encoder import Encoded
 from .linear import Linear
@@ -42,11 +40,7 @@ class PlainDecoder:
         self._layers = [Layer(store, f"decoder/layer_{i}", c) for i, c in enumerate(weights.cells)]
         self._pass_hidden_state = weights.pass_hidden_state
         self._embed = self._input_products(store, weights, embedding)
-        import os
-        self._output = Linear(store, "decoder/output", weights.output_kernel, None, tile=int(os.environ.get("OTILE", 1024)))
-        self._bias = None if weights.output_bias is None else store.variable("decoder/bias", __import__("numpy").pad(weights.output_bias, (0, padded_size(len(weights.output_bias)) - len(weights.output_bias))))
-        words = weights.output_kernel.shape[1]
-        self._padding = padded_size(words) - words
+        self._output = Linear(store, "decoder/output", weights.output_kernel, weights.output_bias)
 
     def start(self, encoded: Encoded) -> tuple[Step, Any]:
         """The step function for these sentences, and a first state with a row for each."""
@@ -54,7 +48,7 @@ class PlainDecoder:
 
         def step(states: Any, parents: Tensor, tokens: Tensor, rows: Rows) -> Any:
             output, states = self._run_stack(states, Parents(parents), tokens)
-            return self._logits(output), tf.zeros([tf.size(tokens), source_width]), states
+            return self._output.in_tiles(output), tf.zeros([tf.size(tokens), source_width]), states
 
         return step, self._first_states(encoded)
 
@@ -84,10 +78,6 @@ class PlainDecoder:
             output = layer.output(output, states[-1][0])
         return output, states
 
-    def _logits(self, output: Tensor) -> Tensor:
-        logits = self._output(output, [tf.fill([tf.shape(output)[0], self._padding], -math.inf)])
-        return logits if self._bias is None else tf.nn.bias_add(logits, self._bias)
-
 
 class StandardDecoder(PlainDecoder):
     """The top cell attends; an attention layer's result is fed to the next step's first cell."""
@@ -112,7 +102,7 @@ class StandardDecoder(PlainDecoder):
             output, states = self._run_stack(states, parents, tokens, fed)
             alignments = self._attention.align(output, prepared, rows)
             attended = self._from_output(output) + weighted_sum(alignments, values, rows)
-            logits = self._logits(attended if self._output_attention else output)
+            logits = self._output.in_tiles(attended if self._output_attention else output)
             return logits, alignments, (states, attended)
 
         nothing_attended = tf.zeros([tf.size(encoded.lengths), self._units])
@@ -152,7 +142,7 @@ class GnmtDecoder(PlainDecoder):
                 products = layer.from_input(output) + weighted_sum(fed, value, rows)
                 states.append(_advance(layer, products, before, parents))
                 output = layer.output(output, states[-1][0])
-            return self._logits(output), alignments, (states, alignments)
+            return self._output.in_tiles(output), alignments, (states, alignments)
 
         return step, (self._first_states(encoded), tf.zeros(tf.shape(encoded.positions)))
 

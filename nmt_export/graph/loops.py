@@ -8,8 +8,10 @@ from ..tfcompat import Tensor, tf
 
 State = TypeVar("State")
 
+PIECES_AT_ONCE = 2  # one piece's products fill the cores while the other picks its beams
 
-def loop(goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state: State) -> State:
+
+def loop(goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state: State, at_once: int = 1) -> State:
     """A while loop over one nested state, whose tensors may change size but not rank."""
     flat = [tf.convert_to_tensor(value) for value in tf.nest.flatten(state)]
     ranks = [tf.TensorShape([None] * value.shape.ndims) for value in flat]
@@ -25,7 +27,7 @@ def loop(goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state:
         body,
         flat,
         shape_invariants=ranks,
-        parallel_iterations=1,
+        parallel_iterations=at_once,
         back_prop=False,
     )
     return tf.nest.pack_sequence_as(state, tf.nest.flatten(final))
@@ -82,7 +84,7 @@ def in_pieces(
         return piece + 1, stop, flows
 
     first = (1, 0, tapes.write(tapes.flows, 0, empty))
-    return tapes.join(loop(lambda state: state[1] < tf.size(order), advance, first)[2])
+    return tapes.join(loop(lambda state: state[1] < tf.size(order), advance, first, PIECES_AT_ONCE)[2])
 
 
 def in_row_order(values: Tensor, rows: Tensor, row_count: Tensor, filler: object) -> Tensor:

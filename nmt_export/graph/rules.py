@@ -38,20 +38,19 @@ class Rules:
     def early_end_penalty(self, time: Tensor) -> Tensor:
         return tf.where_v2(time < self.min_length, -math.inf, 0.0)
 
-    def narrowing(self, proposer: Proposer, time: Tensor, rows: Rows) -> Callable[..., Tensor]:
+    def narrowing(self, proposer: Proposer, time: Tensor, rows: Rows) -> Callable[[Tensor], Tensor]:
         """Sampling and scoring are searches of width 1 in which a single token is allowed."""
 
-        def only_one(logits: Tensor) -> tuple[Tensor, Tensor]:
+        def only_one(logits: Tensor) -> Tensor:
             token = tf.cond(
                 self.forced,
                 lambda: tf.gather(self.targets[:, time], rows.sentences),
                 lambda: self._sample(logits, proposer, time),
             )
-            logits += tf.one_hot(token, proposer.size, 0.0, -math.inf)
-            return logits, proposer.peaks(logits)
+            return logits + tf.one_hot(token, proposer.size, 0.0, -math.inf)
 
         narrows = self.forced | (self.temperature > 0)
-        return lambda logits, peaks: tf.cond(narrows, lambda: only_one(logits), lambda: (logits, peaks))
+        return lambda logits: tf.cond(narrows, lambda: only_one(logits), lambda: logits)
 
     def _sample(self, logits: Tensor, proposer: Proposer, time: Tensor) -> Tensor:
         allowed = logits + proposer.bans + tf.where_v2(time < self.min_length, proposer.end_ban, 0.0)

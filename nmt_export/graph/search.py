@@ -17,8 +17,8 @@ from .rows import Rows
 from .rules import Rules
 
 # (state, each row's parent row, each row's last token, rows)
-#     -> (logits [rows, padded vocabulary], alignments [rows, source], state)
-Step = Callable[[Any, Tensor, Tensor, Rows], Tuple[Tensor, Tensor, Any]]
+#     -> (logits [rows, vocabulary] in column tiles, alignments [rows, source], state)
+Step = Callable[[Any, Tensor, Tensor, Rows], Tuple[Sequence[Tensor], Tensor, Any]]
 
 
 class Symbols(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from typing import NamedTuple
 
 from ..model import Network, Text
@@ -18,9 +17,9 @@ from .search import Symbols, search
 from .store import Store
 
 # A piece is large enough for efficient products, and no larger.
-PIECE_SLOTS = int(os.environ.get("SLOTS", 640))  # sentences × beam
-PIECE_TOKENS = 2048  # sentences × source length
-PIECE_ALIGNMENTS = 20_480  # sentences × beam × source length
+PIECE_SLOTS = 160  # sentences × beam
+PIECE_TOKENS = 1024  # sentences × source length
+PIECE_ALIGNMENTS = 10_240  # sentences × beam × source length
 
 
 class Details(NamedTuple):

@@ -16,6 +16,7 @@ from ..options import Decoding
 from ..repository import MODEL_FILE
 from ..saved import VARIABLES_PREFIX, Servable
 from ..tfcompat import SavedModel, Tensor, building, cpu_session, tf
+from .constants import share_loop_constants
 
 _BEAM_OUTPUTS = ("beams", "classes", "scores", "log_probs", "tokens", "lengths", "finished", "token_log_probs", "attention")
 
@@ -35,6 +36,7 @@ class Draft:
             self._saver = tf.train.Saver(store.variables).as_saver_def()
             self._main_op = tf.group(store.load_ops, name="main_op")
             self._graph_def = built.graph.as_graph_def()
+            share_loop_constants(self._graph_def)
             feeds = {name: tf.placeholder(v.dtype.base_dtype) for name, v in store.variables.items()}
             assigns = {name: tf.assign(store.variables[name], feeds[name]).op for name in feeds}
         self._signatures = built.signatures
