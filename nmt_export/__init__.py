@@ -23,6 +23,7 @@ from .version import __version__
 if TYPE_CHECKING:
     from .runtime.local import LocalTranslator
     from .runtime.remote import RemoteTranslator
+    from .sweeping.results import SweepResult
 
 __all__ = [
     "Beam",
@@ -39,6 +40,7 @@ __all__ = [
     "connect",
     "export",
     "load",
+    "sweep",
 ]
 
 
@@ -66,6 +68,22 @@ def load(export: str | os.PathLike[str]) -> LocalTranslator:
     from .runtime.local import LocalTranslator
 
     return LocalTranslator(export)
+
+
+def sweep(
+    runs_dir: str | os.PathLike[str], export_path: str | os.PathLike[str], **flags: Any
+) -> SweepResult:
+    """Export every training directory below `runs_dir`, once for each combination of options.
+
+    Args:
+        **flags: those of the `sweep` command. Decoding options and `ckpt` may be lists, as in
+            `beam_width=[2, 5]`. `inference_input_file` and `inference_ref_file` rank the exports.
+
+    A run that cannot be exported does not raise; it is listed in the result's `failures`.
+    """
+    from .sweeping.driver import run_sweep
+
+    return run_sweep(runs_dir, export_path, **flags)
 
 
 def connect(url: str, timeout: float = 60.0) -> RemoteTranslator:

@@ -4,6 +4,7 @@ INPUT = "seq_input"
 TARGET_TEXT = "seq_target"
 TARGET_TOKENS = "target_tokens"
 
+DEFAULT_MODEL_NAME = "nmt"
 DEFAULT_SIGNATURE = "serving_default"
 PREDICT = "tensorflow/serving/predict"
 CLASSIFY = "tensorflow/serving/classify"
@@ -12,6 +13,7 @@ MAIN_OP_COLLECTION = "saved_model_main_op"
 SOURCE_NODE = "src_placeholder"
 BEAMS_NODE = "decoder_output_bm"
 TOKEN_COUNTS_NODE = "source_token_counts"  # [2]: unknown tokens and all tokens of a request
+STEPS_NODE = "output_steps"  # [batch]: how much of the time axis each row uses
 OPTION_SCOPE = "options"
 
 OK, UNFINISHED, CLIPPED, TOO_LONG = "ok", "unfinished", "clipped", "too_long"

@@ -39,7 +39,7 @@ def build(network: Network, text: Text, subwords: Subwords | None = None) -> Bui
         replaces = options["replace_unk"] & ~targets.forced
         tokens = text_out.replace_unknown(text, found, tokens, attended, replaces)
         outputs = text_out.default_outputs(text, source, found, tokens)
-        text_out.name_tensors(source, outputs)
+        text_out.name_tensors(source, found, outputs)
 
         detailed = {
             **outputs,

@@ -33,9 +33,10 @@ def default_outputs(text: Text, source: Sentences, found: Hypotheses, tokens: Te
     }
 
 
-def name_tensors(source: Sentences, outputs: dict[str, Tensor]) -> None:
+def name_tensors(source: Sentences, found: Hypotheses, outputs: dict[str, Tensor]) -> None:
     """Name the tensors that are fetched without a signature."""
     tf.transpose(outputs["tokens"], [2, 0, 1], name=contract.BEAMS_NODE)
+    tf.reduce_max(found.count(tf.ones_like(found.ids)), 1, name=contract.STEPS_NODE)
     unknown = tf.reduce_sum(tf.cast(tf.equal(source.ids.values, UNKNOWN_ID), tf.int32))
     tf.stack([unknown, tf.size(source.ids.values)], name=contract.TOKEN_COUNTS_NODE)
 

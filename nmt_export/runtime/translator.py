@@ -7,17 +7,19 @@ from typing import Any, Iterable, Iterator, Mapping, Sequence, TypeVar
 
 from .. import contract
 from ..errors import OptionError
+from ..options import MAX_ROW_BYTES
 from . import results
 from .results import Score, Translation
 
 Self = TypeVar("Self", bound="Translator")
 
 # Outputs are padded to a call's longest row, so a call holds a bounded number of similar rows.
-CALL_ROWS = 256
 CALL_CHARACTERS = 64 * 1024
 
 
 class Translator(abc.ABC):
+    call_rows = 512
+
     def translate(
         self, sentences: Iterable[str | bytes], *, detailed: bool = False, **options: Any
     ) -> list[Translation]:
@@ -58,7 +60,7 @@ class Translator(abc.ABC):
     def _in_calls(self, signature: str, columns: Mapping[str, list[str]], options: Any, parse: Any) -> Any:
         sizes = [sum(map(len, row)) for row in zip(*columns.values())]
         answers: list[Any] = [None] * len(sizes)
-        for rows in _similar_rows(sizes):
+        for rows in _similar_rows(sizes, self.call_rows):
             inputs = {key: [column[row] for row in rows] for key, column in columns.items()}
             for row, answer in zip(rows, parse(self._call(signature, inputs, options))):
                 answers[row] = answer
@@ -95,14 +97,14 @@ def _texts(values: Any, name: str) -> list[str]:
         if not isinstance(value, (str, bytes)):
             raise OptionError(f"{name}[{index}] is {value!r:.40}; pass each as one string.")
         data = value if isinstance(value, bytes) else value.encode("utf-8", "replace")
-        texts.append(data.decode("utf-8", "replace"))
+        texts.append(data[: MAX_ROW_BYTES + 1].decode("utf-8", "replace"))  # still too long
     return texts
 
 
-def _similar_rows(sizes: Sequence[int]) -> Iterator[list[int]]:
+def _similar_rows(sizes: Sequence[int], most: int) -> Iterator[list[int]]:
     order = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
     start = 0
     while start < len(order):
-        count = max(1, min(CALL_ROWS, CALL_CHARACTERS // max(1, sizes[order[start]])))
+        count = max(1, min(most, CALL_CHARACTERS // max(1, sizes[order[start]])))
         yield order[start : start + count]
         start += count

@@ -1,0 +1,46 @@
+"""`python -m nmt_export MODEL_DIR`"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+import nmt_export
+
+from ..manifest import Manifest
+from ..quiet import import_tensorflow_quietly
+from .flags import CKPT_HELP, decoding_flags, reading_flags
+from .inspect import echo_fields, export_fields
+
+
+@click.command()
+@click.argument("model_dir", required=False)
+@click.option("--export_path", metavar="BASE", help="Writes BASE/<version>. Default: MODEL_DIR/export.")
+@click.option("--version_number", type=int, help="Default: the next one.")
+@click.option("--on_conflict", type=click.Choice(["fail", "bump", "replace"]), help="If that number is taken. Default: fail.")
+@click.option("--keep_versions", type=int, help="Then delete all but this many of the newest exports.")
+@click.option("--out_dir", help="Another way to give MODEL_DIR.")
+@click.option("--ckpt", help=CKPT_HELP)
+@reading_flags
+@click.option("--model_creator", metavar="MODULE:CLASS", help="Build a fork's own model class.")
+@decoding_flags
+@click.option("--num_translations_per_input", type=int, help="Check that there are this many beams.")
+def export(model_dir: str | None, export_path: str | None, **flags: Any) -> None:
+    """Export a training directory (the default command)."""
+    import_tensorflow_quietly()
+    # A fork's classes print as they build.
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+        version_dir = nmt_export.export(model_dir, export_path, **flags)
+    echo_fields(
+        {
+            **export_fields(Manifest.read(Path(version_dir))),
+            "Exported to": version_dir,
+            "Try it": f'python -m nmt_export translate {shlex.quote(version_dir)} "a sentence"',
+            "Serve it": f"python -m nmt_export serve {shlex.quote(os.path.dirname(version_dir) or '.')}",
+        }
+    )

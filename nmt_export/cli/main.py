@@ -1,0 +1,63 @@
+"""The command group, and how errors and notes reach the terminal."""
+
+from __future__ import annotations
+
+import errno
+import io
+import logging
+import sys
+from typing import Any
+
+import click
+
+from ..errors import NmtExportError
+from ..version import __version__
+from .export import export
+from .inspect import inspect
+from .serve import serve
+from .sweep import sweep
+from .translate import translate
+
+
+class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
+            args = ["export", *args]
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        export.format_options(ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except NmtExportError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # click ends quietly
+                raise
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+            raise click.ClickException(f"{cause}. Check the path, its permissions and the disk.") from error
+
+
+@click.group(
+    cls=Commands,
+    commands=[export, translate, inspect, sweep, serve],
+    subcommand_metavar="MODEL_DIR | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="nmt_export")
+def main() -> None:
+    """Export a tensorflow/nmt checkpoint as a SavedModel that returns the trainer's exact beams.
+
+    Without a command, MODEL_DIR is exported with the options below.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("Note: %(message)s"))
+    log = logging.getLogger("nmt_export")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)

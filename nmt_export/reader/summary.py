@@ -1,0 +1,42 @@
+"""What a training directory holds, as far as it can be read."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ..errors import ModelError
+from . import checkpoints
+from .architecture import describe
+from .bundle import open_bundle
+from .read import read_model, recorded_decoding
+from .run import Run
+from .sides import Sides
+from .variables import is_training_state, vocabulary_sizes
+
+
+def summarise(run: Run) -> tuple[dict[str, str], ModelError | None]:
+    """Fields to show, and the error that exporting would end in."""
+    with open_bundle(run.prefix) as bundle:
+        shapes = bundle.shapes
+    present = checkpoints.in_folder(run.folder) + checkpoints.in_side_folders(run.folder)
+    fields = {
+        "Directory": str(run.folder),
+        "Checkpoint": run.checkpoint_name,
+        "All checkpoints": ", ".join(str(prefix.relative_to(run.folder)) for prefix in present),
+    }
+    with contextlib.suppress(ModelError):  # reported below, with everything else
+        sides = Sides(run, run.hparams(shapes))
+        sizes = vocabulary_sizes(sides.shared, shapes)
+        fields["Vocabularies"] = "{} source, {} target, by the weights".format(*sizes)
+        fields["Model"] = f"{sides.language('src')} to {sides.language('tgt')}; {describe(sides.hparams)}"
+        fields["Options"] = str(recorded_decoding(sides.hparams, {}))
+    fault = None
+    try:
+        reading = read_model(run)[0]
+        fields["Vocabularies"] = "\n".join(f"{len(v.words)} in {v.path}" for v in reading.vocabularies)
+    except ModelError as error:
+        fault = error
+    weights = [name for name in sorted(shapes) if not is_training_state(name, shapes)]
+    lines = [f"{name} {list(shapes[name])}" for name in weights]
+    fields["Variables"] = "\n".join([*lines, f"and {len(shapes) - len(weights)} of training state"])
+    return fields, fault
