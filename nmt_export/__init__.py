@@ -45,13 +45,15 @@ __all__ = [
 
 
 def export(
-    model_dir_or_hparams: Any = None, export_path: str | os.PathLike[str] | None = None, **flags: Any
+    model_dir_or_hparams: Any = None,
+    export_path: str | os.PathLike[str] | None = None,
+    **flags: Any,
 ) -> str:
     """Write a new, verified version of a model and return its directory.
 
     Args:
         model_dir_or_hparams: a training directory, or a trainer's live HParams object or dict.
-        export_path: the base that holds the versions; by default `export` in the training directory.
+        export_path: the base of the versions; by default `export` in the training directory.
         **flags: the command line's flags, such as `beam_width=10`, `ckpt="best_bleu"`,
             `keep_versions=3` or `model_creator=MyModel`.
 

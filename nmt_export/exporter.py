@@ -19,10 +19,10 @@ from .publish.verify import probe_sentences, verify
 from .publish.versions import Destination
 from .reader import checkpoints
 from .reader.hparams import Hparams
+from .reader.paths import is_local
 from .reader.read import Reading, read_model, recorded_decoding
 from .reader.run import READ_FLAGS, ReadFlags, Run, locate
-from .reader.paths import is_local
-from .saved import first_line
+from .saved import cause_of
 from .tfcompat import reads_as_pattern, tf
 from .version import __version__
 
@@ -39,9 +39,13 @@ def export(model: Any, export_path: str | os.PathLike[str] | None, flags: dict[s
     Decoding().updated(**decoding_flags)  # a bad flag is refused before any reading
     run = locate(model, ReadFlags.pick(flags))
     if export_path and not is_local(os.fspath(export_path)):
-        raise OptionError(f"{export_path} is remote. Export to this machine, then copy the version.")
+        raise OptionError(
+            f"{export_path} is remote. Export to this machine, then copy the version."
+        )
     base = Path(export_path).expanduser() if export_path else run.folder / "export"
-    destination = Destination(base, **{name: flags[name] for name in DESTINATION_FLAGS if name in flags})
+    destination = Destination(
+        base, **{name: flags[name] for name in DESTINATION_FLAGS if name in flags}
+    )
     with _explained(destination):
         destination.clear_leftovers()
         destination.target()
@@ -74,7 +78,11 @@ class Prepared:
         return decoding
 
     def publish(
-        self, destination: Destination, decoding: Decoding, same_weights: Path | None = None, **origin: Any
+        self,
+        destination: Destination,
+        decoding: Decoding,
+        same_weights: Path | None = None,
+        **origin: Any,
     ) -> Path:
         signatures = {
             name: {"inputs": sorted(signature.inputs), "outputs": sorted(signature.outputs)}
@@ -91,14 +99,20 @@ class Prepared:
         self.draft.servable.close()
 
 
-def prepare(run: Run, model_creator: Any = None, decoding_flags: dict[str, Any] | None = None) -> Prepared:
+def prepare(
+    run: Run, model_creator: Any = None, decoding_flags: dict[str, Any] | None = None
+) -> Prepared:
     if model_creator is None:
         reading, architecture, network = read_model(run)
         built = build(network, reading.text, reading.subwords)
-        facts = {"architecture": str(architecture), "attention": bool(architecture.attention), "model_creator": None}
+        facts = {
+            "architecture": str(architecture),
+            "attention": bool(architecture.attention),
+            "model_creator": None,
+        }
         del network  # the session is about to take the weights over
     else:
-        from .fork import build_fork
+        from .fork.build import build_fork
 
         reading, built, facts = build_fork(run, model_creator, decoding_flags or {})
     origin = {
@@ -120,7 +134,9 @@ def _text_facts(reading: Reading) -> dict[str, Any]:
         "tgt_vocab_size": len(text.target_vocabulary),
         "subword_option": text.subword_option,
         "embedded_subwords": subwords.option if subwords else "",
-        "segments_targets": bool(subwords and subwords.covers(text.target_vocabulary, text.bpe_delimiter)),
+        "segments_targets": bool(
+            subwords and subwords.covers(text.target_vocabulary, text.bpe_delimiter)
+        ),
     }
 
 
@@ -129,7 +145,7 @@ def _explained(destination: Destination) -> Iterator[None]:
     try:
         yield
     except (OSError, tf.errors.OpError) as error:
-        cause = getattr(error, "strerror", None) or first_line(error).rpartition("; ")[2]
+        cause = getattr(error, "strerror", None) or cause_of(error).rpartition("; ")[2]
         raise PublishError(
             f"cannot write to {destination.base}: {cause}. Free some space, or pass a folder that "
             "you can write to as --export_path."
@@ -141,6 +157,10 @@ def _note_choices(run: Run, version_dir: Path) -> None:
     best = [folder.name for folder in sides if "best_" in folder.name]
     if best and run.prefix.parent not in sides and not run.flags.ckpt:
         choices = " or ".join(f"--ckpt={name}" for name in sorted(best, key=len))
-        log.warning("this is not the run's best checkpoint by its dev score; for that pass %s.", choices)
+        log.warning(
+            "this is not the run's best checkpoint by its dev score; for that pass %s.", choices
+        )
     if reads_as_pattern(version_dir.absolute()):
-        log.warning("TensorFlow's own loaders misread [ ] * ? in a path. Move the export before serving it.")
+        log.warning(
+            "TensorFlow's own loaders misread [ ] * ? in a path. Move the export before serving it."
+        )

@@ -51,7 +51,12 @@ class Manifest:
                     f"{version_dir} has format version {stored['format_version']}, and this "
                     f"nmt_export reads up to {FORMAT_VERSION}. Upgrade nmt_export."
                 )
-            return cls(Decoding(**stored["options"]), stored["model"], stored["origin"], stored["signatures"])
+            return cls(
+                Decoding(**stored["options"]),
+                stored["model"],
+                stored["origin"],
+                stored["signatures"],
+            )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise LoadError(
                 f"{version_dir} has no readable {FILE}, so it is not a whole export of nmt_export. "

@@ -1,4 +1,4 @@
-"""Protobuf's wire format, for messages whose generated classes need a newer protobuf than forks have."""
+"""Protobuf's wire format, for messages whose classes need a newer protobuf than forks have."""
 
 from __future__ import annotations
 
@@ -19,7 +19,9 @@ def fields(message: bytes) -> dict[int, list[Any]]:
     stream, found = io.BytesIO(message), defaultdict(list)
     while stream.tell() < len(message):
         number, kind = divmod(read_varint(stream), 8)
-        size = read_varint(stream) if kind in (_VARINT, _BYTES) else {_FIXED64: 8, _FIXED32: 4}[kind]
+        size = (
+            read_varint(stream) if kind in (_VARINT, _BYTES) else {_FIXED64: 8, _FIXED32: 4}[kind]
+        )
         found[number].append(size if kind == _VARINT else stream.read(size))
     return dict(found)
 

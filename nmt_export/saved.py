@@ -50,16 +50,19 @@ def open_servable(version_dir: Path) -> Servable:
         if not (version_dir / VARIABLES_PREFIX).with_suffix(".index").is_file():
             raise FileNotFoundError(f"{VARIABLES_PREFIX}.index is missing")
         with literal_prefix(version_dir / VARIABLES_PREFIX) as prefix:
-            session.run(meta.saver_def.restore_op_name, {meta.saver_def.filename_tensor_name: prefix})
+            session.run(
+                meta.saver_def.restore_op_name, {meta.saver_def.filename_tensor_name: prefix}
+            )
         session.run(list(meta.collection_def[contract.MAIN_OP_COLLECTION].node_list.value))
     except (OSError, ValueError, DecodeError, tf.errors.OpError) as error:
         raise LoadError(
-            f"cannot load {version_dir}: {first_line(error)}. Copy it again, or export again."
+            f"cannot load {version_dir}: {cause_of(error)}. Copy it again, or export again."
         ) from error
     return Servable(session, dict(meta.signature_def))
 
 
-def first_line(error: Exception) -> str:
-    """The cause, without the node listing that TensorFlow adds."""
-    lines = str(getattr(error, "message", error)).splitlines() or [type(error).__name__]
-    return lines[0].rstrip(".")
+def cause_of(error: Exception) -> str:
+    """One line. TensorFlow puts the cause just before the [[failing node]]."""
+    before_node, names_node, _ = str(getattr(error, "message", error)).partition("[[")
+    lines = before_node.strip().splitlines() or [type(error).__name__]
+    return lines[-1 if names_node else 0].strip().rstrip(".")

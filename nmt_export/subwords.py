@@ -39,6 +39,7 @@ class SentencePieces(Subwords):
     character_map: bytes  # the normalisation rules, as SentencePiece compiles them
     add_dummy_prefix: bool
     remove_extra_whitespaces: bool
+    old_arithmetic: bool  # break unigram ties as releases before 0.2.2 do
 
     def tokens(self, delimiter: str) -> set[str]:
         return {*self.scores, *self.user_symbols}

@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
         "or run nmt_export in the environment that you train in."
     ) from error
 
-__all__ = ["BundleEntryProto", "DecodeError", "SavedModel", "Tensor", "tf"]
+__all__ = ["BundleEntryProto", "DecodeError", "SavedModel", "Tensor", "tensorflow", "tf"]
 
 tf: Any = tensorflow.compat.v1
 Tensor = Any

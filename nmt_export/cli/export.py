@@ -20,16 +20,26 @@ from .inspect import echo_fields, export_fields
 
 @click.command()
 @click.argument("model_dir", required=False)
-@click.option("--export_path", metavar="BASE", help="Writes BASE/<version>. Default: MODEL_DIR/export.")
+@click.option(
+    "--export_path", metavar="BASE", help="Writes BASE/<version>. Default: MODEL_DIR/export."
+)
 @click.option("--version_number", type=int, help="Default: the next one.")
-@click.option("--on_conflict", type=click.Choice(["fail", "bump", "replace"]), help="If that number is taken. Default: fail.")
-@click.option("--keep_versions", type=int, help="Then delete all but this many of the newest exports.")
+@click.option(
+    "--on_conflict",
+    type=click.Choice(["fail", "bump", "replace"]),
+    help="If that number is taken. Default: fail.",
+)
+@click.option(
+    "--keep_versions", type=int, help="Then delete all but this many of the newest exports."
+)
 @click.option("--out_dir", help="Another way to give MODEL_DIR.")
 @click.option("--ckpt", help=CKPT_HELP)
 @reading_flags
 @click.option("--model_creator", metavar="MODULE:CLASS", help="Build a fork's own model class.")
 @decoding_flags
-@click.option("--num_translations_per_input", type=int, help="Check that there are this many beams.")
+@click.option(
+    "--num_translations_per_input", type=int, help="Check that there are this many beams."
+)
 def export(model_dir: str | None, export_path: str | None, **flags: Any) -> None:
     """Export a training directory (the default command)."""
     import_tensorflow_quietly()
@@ -41,6 +51,6 @@ def export(model_dir: str | None, export_path: str | None, **flags: Any) -> None
             **export_fields(Manifest.read(Path(version_dir))),
             "Exported to": version_dir,
             "Try it": f'python -m nmt_export translate {shlex.quote(version_dir)} "a sentence"',
-            "Serve it": f"python -m nmt_export serve {shlex.quote(os.path.dirname(version_dir) or '.')}",
+            "Serve it": f"python -m nmt_export serve {shlex.quote(str(Path(version_dir).parent))}",
         }
     )

@@ -15,13 +15,18 @@ _DECODING = {
     "coverage_penalty_weight": (float, "Above 0 favours output that attends to all of the source."),
     "sampling_temperature": (float, "For --infer_mode=sample. Default: 1."),
     "src_max_len_infer": (int, "Clip each sentence to this many tokens."),
-    "tgt_max_len_infer": (int, "The most tokens in a translation. Default: twice the source's, and room for the longest training target."),
+    "tgt_max_len_infer": (
+        int,
+        "The most tokens in a translation. Default: twice the source's, and room for the longest "
+        "training target.",
+    ),
     "min_length": (int, "The fewest tokens in a translation."),
     "ban_unk": (bool, "Never choose <unk>."),
     "replace_unk": (bool, "Replace <unk> with the most attended source token."),
 }
 _READING = {
-    "hparams_path": "A JSON file, or a preset: iwslt15, wmt16, wmt16_gnmt_4_layer, wmt16_gnmt_8_layer.",
+    "hparams_path": "A JSON file, or a preset: iwslt15, wmt16, wmt16_gnmt_4_layer, "
+    "wmt16_gnmt_8_layer.",
     "vocab_prefix": "The vocabularies are PREFIX.SRC and PREFIX.TGT.",
     "embed_prefix": "The pretrained embeddings are PREFIX.SRC and PREFIX.TGT.",
     "src": "The source language's suffix, such as en.",

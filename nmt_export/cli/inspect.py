@@ -43,8 +43,12 @@ def _describe_export(path: Path) -> None:
         {
             "Export": version_dir,
             **export_fields(manifest),
-            "Vocabularies": "{src_vocab_size} source, {tgt_vocab_size} target".format(**manifest.model),
-            "Written by": "nmt_export {nmt_export} on TensorFlow {tensorflow}".format(**manifest.origin),
+            "Vocabularies": "{src_vocab_size} source, {tgt_vocab_size} target".format(
+                **manifest.model
+            ),
+            "Written by": "nmt_export {nmt_export} on TensorFlow {tensorflow}".format(
+                **manifest.origin
+            ),
             "Signatures": "\n".join(signatures),
         }
     )

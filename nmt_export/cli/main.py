@@ -37,8 +37,12 @@ class Commands(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:  # click ends quietly
                 raise
-            cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
-            raise click.ClickException(f"{cause}. Check the path, its permissions and the disk.") from error
+            cause = (
+                f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+            )
+            raise click.ClickException(
+                f"{cause}. Check the path, its permissions and the disk."
+            ) from error
 
 
 @click.group(

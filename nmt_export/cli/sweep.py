@@ -35,7 +35,9 @@ def sweep(runs_dir: str, export_path: str, **flags: Any) -> None:
         click.echo(f"\nResults: {result.base / 'results.html'}, .csv and .json")
         if result.ranked:
             base = shlex.quote(str(result.base / best.name))
-            click.echo(f"Serve the winner: python -m nmt_export serve {base} --model_name={best.name}")
+            click.echo(
+                f"Serve the winner: python -m nmt_export serve {base} --model_name={best.name}"
+            )
         config = shlex.quote(str(result.base / "models.config"))
         click.echo(f"Serve them all: python -m nmt_export serve --model_config_file={config}")
     if result.failures:

@@ -27,13 +27,31 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.command()
 @click.argument("export")
 @click.argument("text", nargs=-1)
-@click.option("--inference_input_file", type=_FILE, help="A sentence a line. Default: TEXT, else standard input.")
-@click.option("--inference_output_file", type=click.Path(dir_okay=False), help="Default: standard output.")
-@click.option("--inference_ref_file", type=_FILE, help="Report BLEU, chrF and identical lines against this.")
-@click.option("--num_translations_per_input", type=click.IntRange(1, 1000), help="Lines of output for each input line, up to the beam width.")
+@click.option(
+    "--inference_input_file",
+    type=_FILE,
+    help="A sentence a line. Default: TEXT, else standard input.",
+)
+@click.option(
+    "--inference_output_file", type=click.Path(dir_okay=False), help="Default: standard output."
+)
+@click.option(
+    "--inference_ref_file", type=_FILE, help="Report BLEU, chrF and identical lines against this."
+)
+@click.option(
+    "--num_translations_per_input",
+    type=click.IntRange(1, 1000),
+    help="Lines of output for each input line, up to the beam width.",
+)
 @click.option("--jsonl", is_flag=True, help="A JSON object a line, with every beam and its scores.")
-@click.option("--detailed", is_flag=True, help="--jsonl with token log-probabilities and attention.")
-@click.option("--score_file", type=_FILE, help="Do not translate: give the log-probability of these translations.")
+@click.option(
+    "--detailed", is_flag=True, help="--jsonl with token log-probabilities and attention."
+)
+@click.option(
+    "--score_file",
+    type=_FILE,
+    help="Do not translate: give the log-probability of these translations.",
+)
 @click.option("--timeout", default=60.0, help="Seconds to wait for a server. Default: 60.")
 @decoding_flags
 def translate(
@@ -55,20 +73,34 @@ def translate(
     if text and inference_input_file:
         raise OptionError("give sentences as arguments or in --inference_input_file, not both.")
     if score_file and inference_ref_file:
-        raise OptionError("--score_file makes no translations to compare. Drop --inference_ref_file.")
+        raise OptionError(
+            "--score_file makes no translations to compare. Drop --inference_ref_file."
+        )
     partner_file = score_file or inference_ref_file
     _refuse_overwriting(inference_output_file, [inference_input_file, partner_file])
 
     with contextlib.ExitStack() as stack:
         total = len(text) or _count_lines(inference_input_file)
         if total and partner_file and os.path.isfile(partner_file):  # before any time is spent
-            for _ in corpus.paired(text or _lines(inference_input_file), _lines(partner_file), partner_file):
+            for _ in corpus.paired(
+                text or _lines(inference_input_file), _lines(partner_file), partner_file
+            ):
                 pass
         translator = stack.enter_context(_open(export, timeout))
-        job = corpus.Job(translator, options, num_translations_per_input, jsonl or detailed, detailed)
-        lines = corpus.paired(text or _lines(inference_input_file), partner_file and _lines(partner_file), partner_file)
+        job = corpus.Job(
+            translator, options, num_translations_per_input, jsonl or detailed, detailed
+        )
+        lines = corpus.paired(
+            text or _lines(inference_input_file),
+            partner_file and _lines(partner_file),
+            partner_file,
+        )
         waits = not text and not stat.S_ISREG(os.stat(inference_input_file or 0).st_mode)
-        output = stack.enter_context(replacing(Path(inference_output_file))) if inference_output_file else sys.stdout
+        output = (
+            stack.enter_context(replacing(Path(inference_output_file)))
+            if inference_output_file
+            else sys.stdout
+        )
         shows_bar = not text and sys.stderr.isatty() and not output.isatty()
         work = job.score if score_file else job.translate
         for chunk in corpus.chunks(lines, total, waits, shows_bar):
@@ -100,4 +132,6 @@ def _refuse_overwriting(output: str | None, inputs: Iterable[str | None]) -> Non
     if output and os.path.isfile(output):
         for path in filter(None, inputs):
             if os.path.samefile(path, output):
-                raise OptionError(f"--inference_output_file would overwrite {path}. Name another file.")
+                raise OptionError(
+                    f"--inference_output_file would overwrite {path}. Name another file."
+                )

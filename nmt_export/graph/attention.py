@@ -13,7 +13,10 @@ from .store import Store
 
 
 def luong(queries: Tensor, keys: Tensor, rows: Rows) -> Tensor:
-    """key · query (Luong et al., 2015). [rows, units], [sentences, source, units] to [rows, source]"""
+    """key · query (Luong et al., 2015).
+
+    [rows, units] and [sentences, source, units] to [rows, source]
+    """
     return rows.collect(tf.matmul(rows.spread(queries), rows.window(keys), transpose_b=True))
 
 

@@ -33,7 +33,9 @@ def build(network: Network, text: Text, subwords: Subwords | None = None) -> Bui
         targets = _Targets(target_lexicon, segmenter if segments_targets else None, source)
 
         rules = _rules(options, text, source, targets)
-        found, details = Translator(store, network, text)(targets.source_ids, targets.given.ids, rules)
+        found, details = Translator(store, network, text)(
+            targets.source_ids, targets.given.ids, rules
+        )
         tokens = tf.gather(target_lexicon.tokens, found.ids)
         attended = source.tokens.at(found.places[:, 0], details.attended)
         replaces = options["replace_unk"] & ~targets.forced
@@ -66,7 +68,9 @@ def option_inputs() -> dict[str, Tensor]:
     }
 
 
-def read_source(store: Store, text: Text, fed: Tensor, segmenter: Segmenter, clip: Tensor) -> Sentences:
+def read_source(
+    store: Store, text: Text, fed: Tensor, segmenter: Segmenter, clip: Tensor
+) -> Sentences:
     lexicon = Lexicon(store, "source", text.source_vocabulary)
     rows, oversized = as_rows(fed)
     return lexicon.split(lexicon.segmented(rows, segmenter), oversized, clip, MAX_ROW_TOKENS)
@@ -85,7 +89,9 @@ class _Targets:
         def to_batch(values: Tensor, filler: Any) -> Tensor:
             return tf.concat([values, tf.fill([batch], filler)], 0)[:batch]
 
-        self._text = tf.placeholder_with_default(tf.constant([], tf.string), None, contract.TARGET_TEXT)
+        self._text = tf.placeholder_with_default(
+            tf.constant([], tf.string), None, contract.TARGET_TEXT
+        )
         rows, oversized_text = as_rows(self._text)
         pieces = lexicon.segmented(rows, segmenter)
         self._tokens = tf.placeholder_with_default(pieces, None, contract.TARGET_TOKENS)
@@ -110,8 +116,13 @@ class _Targets:
             return {name: signature(inputs, outputs, name) for name, inputs in views.items()}
 
 
-def _rules(options: Mapping[str, Tensor], text: Text, source: Sentences, targets: _Targets) -> Rules:
-    forced, limits = targets.forced, output_limits(text, source.ids.lengths, options["tgt_max_len_infer"])
+def _rules(
+    options: Mapping[str, Tensor], text: Text, source: Sentences, targets: _Targets
+) -> Rules:
+    forced, limits = (
+        targets.forced,
+        output_limits(text, source.ids.lengths, options["tgt_max_len_infer"]),
+    )
     return Rules(
         width=tf.where_v2(forced, 1, options["beam_width"]),
         limits=tf.where_v2(forced, targets.given.ids.lengths + 1, limits),

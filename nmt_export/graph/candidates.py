@@ -46,9 +46,13 @@ class Proposer:
         self._first_slot, self._first_kept = sentence * width, sentence * self._kept * BLOCK
 
     def __call__(
-        self, tiles: Sequence[Tensor], prefixes: Tensor, rows: Rows, narrow: Callable[[Tensor], Tensor]
+        self,
+        tiles: Sequence[Tensor],
+        prefixes: Tensor,
+        rows: Rows,
+        narrow: Callable[[Tensor], Tensor],
     ) -> Candidates:
-        """`tiles` are the logits, `prefixes` each slot's log-probability; `narrow` rules tokens out."""
+        """`tiles` are logits, `prefixes` the slots' log-probabilities; `narrow` bans tokens."""
         logits = tf.concat([*tiles, tf.fill([tf.size(rows.slots), self._padding], -math.inf)], 1)
         log_totals = _log_sum_exp(tiles, logits)
         # Adding its slot's offset turns a logit into a hypothesis's log-probability.
@@ -75,7 +79,7 @@ class Proposer:
 
 
 def _log_sum_exp(tiles: Sequence[Tensor], logits: Tensor) -> Tensor:
-    """Summed by tile while each is in cache; the usual shift is made only where float32 needs it."""
+    """Summed by tile while each is in cache, and shifted only where float32 needs it."""
     totals = tf.log(tf.add_n([tf.reduce_sum(tf.exp(tile), 1) for tile in tiles]))
     in_range = tf.reduce_max(tf.abs(totals)) < _SAFE_EXPONENT
     return tf.cond(in_range, lambda: totals, lambda: tf.reduce_logsumexp(logits, 1))

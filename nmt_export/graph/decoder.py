@@ -155,7 +155,9 @@ DECODERS = {
 }
 
 
-def _advance(layer: Layer, x: Tensor, previous: State, parents: Parents, fed: Tensor = None) -> State:
+def _advance(
+    layer: Layer, x: Tensor, previous: State, parents: Parents, fed: Tensor = None
+) -> State:
     r = parents.product(layer.from_state, previous[0])
     if fed is not None and layer.only_adds_products:
         r += fed  # before the rows multiply

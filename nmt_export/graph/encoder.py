@@ -48,7 +48,10 @@ class Encoder:
         self._embedding = embedding
         self._reverse = reverse
         self._forward, self._backward, self._upper = (
-            [Layer(store, f"encoder/{name}_{i}", cell) for i, cell in enumerate(getattr(weights, name))]
+            [
+                Layer(store, f"encoder/{name}_{i}", cell)
+                for i, cell in enumerate(getattr(weights, name))
+            ]
             for name in ("forward", "backward", "upper")
         )
 
@@ -62,7 +65,9 @@ class Encoder:
         states: list[State] = []
         if self._forward:
             ahead, forward = _run_stack(self._forward, values, packing)
-            behind, backward = _run_stack(self._backward, tf.gather(values, packing.mirror), packing)
+            behind, backward = _run_stack(
+                self._backward, tf.gather(values, packing.mirror), packing
+            )
             values = tf.concat([ahead, tf.gather(behind, packing.mirror)], 1)
             alternating = [state for pair in zip(forward, backward) for state in pair]
             states = backward if self._upper else alternating
@@ -70,7 +75,9 @@ class Encoder:
         return Encoded(values, positions, source.lengths, states + upper)
 
 
-def _run_stack(layers: Sequence[Layer], values: Tensor, packing: Packing) -> tuple[Tensor, list[State]]:
+def _run_stack(
+    layers: Sequence[Layer], values: Tensor, packing: Packing
+) -> tuple[Tensor, list[State]]:
     finals = []
     for layer in layers:
         states = _run_layer(layer, values, packing)

@@ -22,6 +22,11 @@ class Built:
     store: Store
     signatures: Mapping[str, Signature]
 
+    def moved_to(self, graph: Any) -> Built:
+        """The same in an edited copy of the graph. Signatures only name tensors, so they stay."""
+        self.store.move_to(graph)
+        return Built(graph, self.store, self.signatures)
+
 
 def signature(inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], name: str) -> Signature:
     """Under server-side batching each output alias needs a tensor of its own."""
@@ -36,6 +41,9 @@ def translation_signatures(
     views = {
         contract.DEFAULT_SIGNATURE: (text, outputs),
         "best": (text, {"seq_output": outputs["seq_output"]}),
-        "classify": ({"inputs": examples}, {"classes": outputs["beams"], "scores": outputs["scores"]}),
+        "classify": (
+            {"inputs": examples},
+            {"classes": outputs["beams"], "scores": outputs["scores"]},
+        ),
     }
     return {name: signature(*view, name) for name, view in views.items()}

@@ -56,7 +56,9 @@ class Hypotheses:
 
     def count(self, mask: Tensor) -> Tensor:
         """[batch, beam]: how many of each beam's tokens `mask` holds for."""
-        counts = tf.unsorted_segment_sum(tf.cast(mask, tf.int32), self.slots(), tf.size(self.scores))
+        counts = tf.unsorted_segment_sum(
+            tf.cast(mask, tf.int32), self.slots(), tf.size(self.scores)
+        )
         return tf.reshape(counts, tf.shape(self.scores))
 
     def padded(self, values: Tensor, filler: object) -> Tensor:

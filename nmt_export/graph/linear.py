@@ -29,7 +29,9 @@ class Linear:
     ) -> None:
         tiles = _tiles(kernel.shape[1])
         self._kernels = [store.variable(f"{name}/kernel", kernel[:, tile]) for tile in tiles]
-        self._biases = [] if bias is None else [store.variable(f"{name}/bias", bias[t]) for t in tiles]
+        self._biases = (
+            [] if bias is None else [store.variable(f"{name}/bias", bias[t]) for t in tiles]
+        )
 
     def in_tiles(self, inputs: Tensor) -> list[Tensor]:
         products = [tf.matmul(inputs, kernel) for kernel in self._kernels]

@@ -11,7 +11,9 @@ State = TypeVar("State")
 PIECES_AT_ONCE = 2  # one piece's products fill the cores while the other picks its beams
 
 
-def loop(goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state: State, at_once: int = 1) -> State:
+def loop(
+    goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state: State, at_once: int = 1
+) -> State:
     """A while loop over one nested state, whose tensors may change size but not rank."""
     flat = [tf.convert_to_tensor(value) for value in tf.nest.flatten(state)]
     ranks = [tf.TensorShape([None] * value.shape.ndims) for value in flat]
@@ -46,7 +48,9 @@ class Tapes:
         self._ranks: list[int] = []
         self.flows = [flow for _, flow in arrays]
 
-    def write(self, flows: Sequence[Tensor], index: Tensor, values: Sequence[Tensor]) -> list[Tensor]:
+    def write(
+        self, flows: Sequence[Tensor], index: Tensor, values: Sequence[Tensor]
+    ) -> list[Tensor]:
         self._ranks = self._ranks or [value.shape.ndims for value in values]
         return [
             tf.raw_ops.TensorArrayWriteV3(handle=handle, index=index, value=value, flow_in=flow)
@@ -84,7 +88,9 @@ def in_pieces(
         return piece + 1, stop, flows
 
     first = (1, 0, tapes.write(tapes.flows, 0, empty))
-    return tapes.join(loop(lambda state: state[1] < tf.size(order), advance, first, PIECES_AT_ONCE)[2])
+    return tapes.join(
+        loop(lambda state: state[1] < tf.size(order), advance, first, PIECES_AT_ONCE)[2]
+    )
 
 
 def in_row_order(values: Tensor, rows: Tensor, row_count: Tensor, filler: object) -> Tensor:

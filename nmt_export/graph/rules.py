@@ -53,7 +53,9 @@ class Rules:
         return lambda logits: tf.cond(narrows, lambda: only_one(logits), lambda: logits)
 
     def _sample(self, logits: Tensor, proposer: Proposer, time: Tensor) -> Tensor:
-        allowed = logits + proposer.bans + tf.where_v2(time < self.min_length, proposer.end_ban, 0.0)
+        allowed = (
+            logits + proposer.bans + tf.where_v2(time < self.min_length, proposer.end_ban, 0.0)
+        )
         # With the best at 0, even a tiny temperature leaves one finite value.
         scaled = (allowed - tf.reduce_max(allowed, 1, keepdims=True)) / self.temperature
         return tf.random.categorical(scaled, 1, dtype=tf.int32)[:, 0]

@@ -55,7 +55,9 @@ class Found(NamedTuple):
     alignments: Tensor  # [rows of all steps, source]
 
 
-def search(step: Step, model_state: Any, source_width: Tensor, symbols: Symbols, rules: Rules) -> Found:
+def search(
+    step: Step, model_state: Any, source_width: Tensor, symbols: Symbols, rules: Rules
+) -> Found:
     sentences = tf.size(rules.limits)
     proposer = Proposer(symbols.words, symbols.eos, rules.ban_unk, sentences, rules.width)
     select = Selector(rules, symbols.eos)
@@ -71,10 +73,19 @@ def search(step: Step, model_state: Any, source_width: Tensor, symbols: Symbols,
         beams, parent_slots = select(beams, candidates, rows, coverage, time)
         record = (parent_slots, beams.tokens, beams.log_probs, beams.rows + carried.rows_so_far)
         flows = tapes.write(carried.flows, time, [*record, alignments])
-        return Carried(time + 1, beams, state, coverage, carried.rows_so_far + tf.size(tokens), flows)
+        return Carried(
+            time + 1, beams, state, coverage, carried.rows_so_far + tf.size(tokens), flows
+        )
 
     no_coverage = tf.zeros([sentences, source_width])
-    first = Carried(0, _first_beams(sentences, rules.width, symbols.sos), model_state, no_coverage, 0, tapes.flows)
+    first = Carried(
+        0,
+        _first_beams(sentences, rules.width, symbols.sos),
+        model_state,
+        no_coverage,
+        0,
+        tapes.flows,
+    )
     last = loop(lambda carried: tf.reduce_any(carried.beams.live), advance, first)
 
     parent_slots, tokens, log_probs, alignment_rows, alignments = tapes.join(last.flows)
@@ -116,7 +127,9 @@ class Selector:
         penalty, end_penalty = rules.length_penalty(time + 1), rules.length_penalty(time)
         ending = words.end_log_probs + rules.early_end_penalty(time)
         end_scores = tf.where(beams.live, ending / end_penalty, beams.scores)
-        scores, best = tf.math.top_k(tf.concat([words.log_probs / penalty, end_scores], 1), rules.width)
+        scores, best = tf.math.top_k(
+            tf.concat([words.log_probs / penalty, end_scores], 1), rules.width
+        )
         chosen = best + self._first_candidate
 
         def pick(of_words: Tensor, of_ends: Tensor) -> Tensor:

@@ -37,9 +37,26 @@ class Store:
         self.load_ops.append(tf.assign(variable, value).op)
         return tf.identity(variable)
 
+    def resource(self, name: str, values: np.ndarray) -> Tensor:
+        """A saved value behind a resource handle, for a fork's graph that reads it that way."""
+        value = self.variable(name, values)
+        handle = tf.raw_ops.VarHandleOp(
+            dtype=value.dtype, shape=value.shape, shared_name=self._shared(f"{name}/handle")
+        )
+        self.load_ops.append(tf.raw_ops.AssignVariableOp(resource=handle, value=value))
+        return handle
+
+    def move_to(self, graph: Any) -> None:
+        """Refer to the nodes of the same names in a copy of the graph."""
+        self.variables = {name: graph.get_tensor_by_name(f"{name}:0") for name in self.variables}
+        self.load_ops = [graph.get_operation_by_name(op.name) for op in self.load_ops]
+
     def table(self, name: str, keys: Tensor, values: Tensor, default: int) -> Callable[..., Tensor]:
         table = tf.raw_ops.HashTableV2(
-            key_dtype=keys.dtype, value_dtype=values.dtype, shared_name=self._shared(name), name=name
+            key_dtype=keys.dtype,
+            value_dtype=values.dtype,
+            shared_name=self._shared(name),
+            name=name,
         )
         self.load_ops.append(
             tf.raw_ops.LookupTableImportV2(table_handle=table, keys=keys, values=values)
@@ -55,7 +72,7 @@ class Store:
         return look_up
 
     def drain(self) -> Iterator[tuple[list[str], list[np.ndarray]]]:
-        """Variable names and values, a few at a time and then forgotten, so that memory stays low."""
+        """Names and values, a few at a time and then forgotten, so that memory stays low."""
         while self._pending:
             names: list[str] = []
             arrays: list[np.ndarray] = []

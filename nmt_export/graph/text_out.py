@@ -12,7 +12,9 @@ from .ragged import join_rows
 from .text_in import OTHER_WHITE_SPACE, Sentences, character_class
 
 
-def default_outputs(text: Text, source: Sentences, found: Hypotheses, tokens: Tensor) -> dict[str, Tensor]:
+def default_outputs(
+    text: Text, source: Sentences, found: Hypotheses, tokens: Tensor
+) -> dict[str, Tensor]:
     """`tokens` are the strings for `found.ids`."""
     ends = tf.equal(found.ids, text.target_id(text.eos))
     words, slots = (tf.boolean_mask(values, ~ends) for values in (tokens, found.slots()))
@@ -56,7 +58,9 @@ def join_subwords(spaced: Tensor, text: Text) -> Tensor:
     return spaced
 
 
-def replace_unknown(text: Text, found: Hypotheses, tokens: Tensor, attended: Tensor, on: Tensor) -> Tensor:
+def replace_unknown(
+    text: Text, found: Hypotheses, tokens: Tensor, attended: Tensor, on: Tensor
+) -> Tensor:
     """Put the most attended source token, `attended`, in the place of each unknown token."""
     if text.subword_option == "bpe":  # or it would fuse with the next word
         attended = tf.strings.regex_replace(attended, f"(.){re.escape(text.bpe_delimiter)}$", r"\1")

@@ -52,11 +52,17 @@ class Translator:
 
         def work(rows: Tensor) -> list[Tensor]:
             piece, wanted = source.take(rows), targets.take(rows)
-            encoded = self._encoder(piece) if self._encoder else Encoded(None, None, piece.lengths, ())
-            piece_rules = dataclasses.replace(
-                rules, limits=tf.gather(rules.limits, rows), targets=wanted.padded(wanted.longest() + 1, eos)
+            encoded = (
+                self._encoder(piece) if self._encoder else Encoded(None, None, piece.lengths, ())
             )
-            found = search(*self._decoder.start(encoded), piece.longest(), self._symbols, piece_rules)
+            piece_rules = dataclasses.replace(
+                rules,
+                limits=tf.gather(rules.limits, rows),
+                targets=wanted.padded(wanted.longest() + 1, eos),
+            )
+            found = search(
+                *self._decoder.start(encoded), piece.longest(), self._symbols, piece_rules
+            )
             flat, kept = flatten_piece(rows, found.scores, found.log_probs, found.tokens, eos)
             alignment_rows = tf.gather_nd(found.alignment_rows, kept)
             attended = tf.argmax(found.alignments, 1, output_type=tf.int32)
@@ -69,5 +75,7 @@ class Translator:
             ]
 
         no_details = Details(tf.zeros([0]), tf.zeros([0], tf.int32), tf.zeros([0, longest]))
-        joined = in_pieces(source.lengths, sentences_per_piece, work, [*empty_piece(rules.width), *no_details])
+        joined = in_pieces(
+            source.lengths, sentences_per_piece, work, [*empty_piece(rules.width), *no_details]
+        )
         return Hypotheses.from_pieces(joined[:-3], tf.size(source.lengths)), Details(*joined[-3:])

@@ -18,7 +18,17 @@ from ..saved import VARIABLES_PREFIX, Servable
 from ..tfcompat import SavedModel, Tensor, building, cpu_session, tf
 from .constants import share_loop_constants
 
-_BEAM_OUTPUTS = ("beams", "classes", "scores", "log_probs", "tokens", "lengths", "finished", "token_log_probs", "attention")
+_BEAM_OUTPUTS = (
+    "beams",
+    "classes",
+    "scores",
+    "log_probs",
+    "tokens",
+    "lengths",
+    "finished",
+    "token_log_probs",
+    "attention",
+)
 
 
 def checksum(array: np.ndarray) -> tuple[Any, ...]:
@@ -37,19 +47,24 @@ class Draft:
             self._main_op = tf.group(store.load_ops, name="main_op")
             self._graph_def = built.graph.as_graph_def()
             share_loop_constants(self._graph_def)
-            feeds = {name: tf.placeholder(v.dtype.base_dtype) for name, v in store.variables.items()}
+            feeds = {
+                name: tf.placeholder(v.dtype.base_dtype) for name, v in store.variables.items()
+            }
             assigns = {name: tf.assign(store.variables[name], feeds[name]).op for name in feeds}
         self._signatures = built.signatures
         self.option_names = [
             node.name.split("/")[1]
             for node in self._graph_def.node
-            if node.op == "PlaceholderWithDefault" and node.name.startswith(contract.OPTION_SCOPE + "/")
+            if node.op == "PlaceholderWithDefault"
+            and node.name.startswith(contract.OPTION_SCOPE + "/")
         ]
         self.servable = Servable(cpu_session(built.graph), self._signature_defs(-1))
         self.checksums: dict[str, tuple[Any, ...]] = {}
         for names, arrays in store.drain():
             self.checksums.update(zip(names, map(checksum, arrays)))
-            self.servable.session.run([assigns[n] for n in names], dict(zip(map(feeds.get, names), arrays)))
+            self.servable.session.run(
+                [assigns[n] for n in names], dict(zip(map(feeds.get, names), arrays))
+            )
         self.servable.session.run(self._main_op)
 
     def option_feeds(self, decoding: Decoding) -> dict[str, Any]:
@@ -63,7 +78,9 @@ class Draft:
         else:
             (folder / "variables").mkdir()
             prefix = str((folder / VARIABLES_PREFIX).absolute())
-            self.servable.session.run(self._saver.save_tensor_name, {self._saver.filename_tensor_name: prefix})
+            self.servable.session.run(
+                self._saver.save_tensor_name, {self._saver.filename_tensor_name: prefix}
+            )
         saved = SavedModel(saved_model_schema_version=1, meta_graphs=[self._meta_graph(decoding)])
         (folder / MODEL_FILE).write_bytes(saved.SerializeToString(deterministic=True))
 
@@ -77,6 +94,8 @@ class Draft:
         for name, definition in self._signature_defs(decoding.beam_width).items():
             meta.signature_def[name].CopyFrom(definition)
         nodes = {node.name: node for node in meta.graph_def.node}
+        for node in nodes.values():
+            node.ClearField("device")  # the saver pins its own ops
         for name, value in self.option_feeds(decoding).items():
             default = nodes[nodes[f"{contract.OPTION_SCOPE}/{name}"].input[0]].attr["value"].tensor
             default.CopyFrom(tf.make_tensor_proto(value, default.dtype))
@@ -92,13 +111,17 @@ class Draft:
 def _signature_def(signature: Signature, beam_width: int) -> Any:
     def info(tensor: Tensor, shape: list[int]) -> Any:
         dims = {"dim": [{"size": size} for size in shape]}
-        return tf.TensorInfo(name=tensor.name, dtype=tensor.dtype.as_datatype_enum, tensor_shape=dims)
+        return tf.TensorInfo(
+            name=tensor.name, dtype=tensor.dtype.as_datatype_enum, tensor_shape=dims
+        )
 
     def output_shape(key: str, tensor: Tensor) -> list[int]:
         rank = tensor.shape.ndims
         return [beam_width if axis == 1 and key in _BEAM_OUTPUTS else -1 for axis in range(rank)]
 
-    inputs: Mapping[str, Any] = {key: info(tensor, [-1]) for key, tensor in signature.inputs.items()}
+    inputs: Mapping[str, Any] = {
+        key: info(tensor, [-1]) for key, tensor in signature.inputs.items()
+    }
     outputs = {key: info(t, output_shape(key, t)) for key, t in signature.outputs.items()}
     return tf.saved_model.build_signature_def(inputs, outputs, signature.method)
 

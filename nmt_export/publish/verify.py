@@ -13,7 +13,7 @@ from ..errors import LoadError, VerificationError, listing
 from ..graph.store import TRANSFER_BYTES
 from ..model import Text
 from ..options import Decoding
-from ..saved import Servable, first_line, open_servable
+from ..saved import Servable, cause_of, open_servable
 from ..tfcompat import tf
 from .draft import Draft, checksum
 
@@ -33,7 +33,7 @@ def verify(folder: Path, draft: Draft, decoding: Decoding, probes: Sequence[str]
             faults = _weight_faults(written, draft) or _option_faults(written, draft, decoding)
             faults = faults or _decoding_faults(written, draft, decoding, [*probes, ""])
     except (LoadError, tf.errors.OpError) as error:
-        faults = [f"it does not run: {first_line(error)}"]
+        faults = [f"it does not run: {cause_of(error)}"]
     if faults:
         raise VerificationError(
             f"the written model failed its check, so nothing was published: {'; '.join(faults)}. "
@@ -69,7 +69,9 @@ def _option_faults(written: Servable, draft: Draft, decoding: Decoding) -> list[
     ]
 
 
-def _decoding_faults(written: Servable, draft: Draft, decoding: Decoding, probes: Sequence[str]) -> list[str]:
+def _decoding_faults(
+    written: Servable, draft: Draft, decoding: Decoding, probes: Sequence[str]
+) -> list[str]:
     # Sampling would differ from run to run, and a few steps use every weight.
     repeatable: dict[str, Any] = {"sampling_temperature": 0.0, "tgt_max_len_infer": _PROBE_STEPS}
     overrides = {name: repeatable[name] for name in draft.option_names if name in repeatable}

@@ -34,16 +34,22 @@ class Destination:
 
     def __post_init__(self) -> None:
         if self.on_conflict not in CONFLICT_CHOICES:
-            raise OptionError(f"--on_conflict is {self.on_conflict!r}; choose from {', '.join(CONFLICT_CHOICES)}.")
+            raise OptionError(
+                f"--on_conflict is {self.on_conflict!r}; choose from {', '.join(CONFLICT_CHOICES)}."
+            )
         for name, lowest in (("version_number", 0), ("keep_versions", 1)):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, numbers.Integral) and lowest <= value < MAX_VERSION):
+            if value is not None and not (
+                isinstance(value, numbers.Integral) and lowest <= int(value) < MAX_VERSION
+            ):
                 raise OptionError(f"--{name} is {value!r}; pass a whole number from {lowest} on.")
 
     def target(self) -> Path:
         """Where the version goes as things stand. It exists only if it is to be replaced."""
         if (self.base / MODEL_FILE).exists():
-            raise PublishError(f"{self.base} is a version directory. Pass its parent as --export_path.")
+            raise PublishError(
+                f"{self.base} is a version directory. Pass its parent as --export_path."
+            )
         present = versions(self.base)
         taken = present.get(self.version_number) if self.version_number is not None else None
         if self.version_number is None or (taken and self.on_conflict == "bump"):
@@ -54,7 +60,9 @@ class Destination:
                 "or pass --on_conflict=bump or --on_conflict=replace."
             )
         if taken and not ((taken / MODEL_FILE).is_file() or _is_empty_folder(taken)):
-            raise PublishError(f"{taken} is not a SavedModel, so it is not replaced. Move it away first.")
+            raise PublishError(
+                f"{taken} is not a SavedModel, so it is not replaced. Move it away first."
+            )
         return taken or self.base / str(self.version_number)
 
     @contextlib.contextmanager

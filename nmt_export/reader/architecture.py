@@ -131,7 +131,9 @@ def _contradictions(arch: Architecture, hparams: Hparams) -> list[str]:
             arch.encoder_type != "none" and not arch.attention and not arch.pass_hidden_state
         ),
         "it counts residual layers although residual is false": (
-            "residual" in hparams and not hparams["residual"] and encoder_residual + decoder_residual
+            "residual" in hparams
+            and not hparams["residual"]
+            and encoder_residual + decoder_residual
         ),
         "it counts more residual layers than the model can have": (
             encoder_residual > max(0, encoder_layers - 1 - (arch.encoder_type == "gnmt"))

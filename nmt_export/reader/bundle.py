@@ -48,7 +48,9 @@ def _explained(prefix: Path) -> Iterator[None]:
     try:
         yield
     except _READ_ERRORS as error:
-        files = [file.name for file in checkpoints.files_of(prefix)] if prefix.parent.is_dir() else []
+        files = (
+            [file.name for file in checkpoints.files_of(prefix)] if prefix.parent.is_dir() else []
+        )
         if f"{prefix.name}.index" not in files or not any(".data-" in name for name in files):
             raise ModelError(
                 f"the .index or .data file of {prefix} is missing. A running trainer deletes old "

@@ -7,10 +7,12 @@ import re
 from pathlib import Path
 
 from ..errors import ModelError, listing
-from .paths import parts_of, is_local, probe
+from .paths import is_local, parts_of, probe
 
 _FILE_SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
-_SELECTED = re.compile(rb"""^\s*model_checkpoint_path\s*:\s*(["'])(.*?)\1\s*(#.*)?$""", re.MULTILINE)
+_SELECTED = re.compile(
+    rb"""^\s*model_checkpoint_path\s*:\s*(["'])(.*?)\1\s*(#.*)?$""", re.MULTILINE
+)
 _SIDE_FOLDER = re.compile(r"(avg_)?best_.+|avg_checkpoints")
 
 

@@ -82,7 +82,7 @@ def checked(values: Mapping[str, Any], origin: object) -> Hparams:
     faults = []
     for key, kind in _TYPES.items():
         value = values.get(key)
-        kinds = {float: (int, float), bool: (int,)}.get(kind, (kind,))
+        kinds = (int, kind) if kind in (float, bool) else (kind,)
         if value not in (None, "") and not isinstance(value, kinds):
             faults.append(f"{key} is {value!r}; expected a value of type {kind.__name__}.")
     if faults:

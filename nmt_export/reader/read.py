@@ -99,12 +99,14 @@ def read_text(sides: Sides, sizes: tuple[int, int]) -> Reading:
 def _recorded_subwords(hparams: Hparams) -> str:
     option = setting(hparams, "subword_option") or ("bpe" if hparams.get("bpe_delimiter") else "")
     if option not in SUBWORD_OPTIONS:
-        raise ModelError(f"hparams has subword_option={option!r}. Pass --subword_option=bpe, spm or ''.")
+        raise ModelError(
+            f"hparams has subword_option={option!r}. Pass --subword_option=bpe, spm or ''."
+        )
     return option
 
 
 def _evident_subwords(target: Vocabulary, delimiter: str) -> str:
-    """Running the trainer's inference blanks subword_option in hparams, but the vocabulary tells."""
+    """The trainer's inference blanks subword_option in hparams, but the vocabulary tells."""
     marked = {
         "bpe": sum(entry.endswith(delimiter) for entry in target.entries),
         "spm": sum(entry.startswith(SPACE_MARK) for entry in target.entries),
@@ -123,8 +125,9 @@ def _evident_subwords(target: Vocabulary, delimiter: str) -> str:
 def recorded_decoding(hparams: Hparams, flags: dict[str, object]) -> Decoding:
     """Flags over hparams. Its infer_mode is ignored: owners who set a width wanted beams."""
     recorded = {key: hparams.get(key) or None for key in DECODING_KEYS if flags.get(key) is None}
-    if flags.get("infer_mode") != "sample":
-        recorded.pop("sampling_temperature", None)
+    temperature = recorded.pop("sampling_temperature", None)
+    if temperature and flags.get("infer_mode") == "sample":
+        flags = {**flags, "sampling_temperature": temperature}
     if not hparams.get("attention"):
         recorded.pop("coverage_penalty_weight", None)
     return Decoding().updated(**recorded).updated(**flags)

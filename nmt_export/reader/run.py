@@ -57,6 +57,7 @@ class Run:
     prefix: Path
     flags: ReadFlags
     live: Hparams | None  # a running trainer's hparams, whose paths are current
+    live_object: Any  # the same, as they were passed
 
     @property
     def checkpoint_name(self) -> str:
@@ -107,7 +108,7 @@ def locate(model: Any, flags: ReadFlags) -> Run:
     folder = folder or prefix.parent
     if checkpoints.is_side_folder(folder) and (folder.parent / "hparams").is_file():
         folder = folder.parent
-    return Run(folder, prefix, flags, live)
+    return Run(folder, prefix, flags, live, None if is_path else model)
 
 
 def fits(hparams: Hparams, shapes: Shapes) -> bool:

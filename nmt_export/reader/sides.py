@@ -78,7 +78,9 @@ class Sides:
         candidates = self.files("vocab", side)
         if not candidates:
             searched = listing(self.run.surroundings(self.hparams).folders())
-            where = "" if self.run.flags.vocab_prefix else f", nor a file of that name in {searched}"
+            where = (
+                "" if self.run.flags.vocab_prefix else f", nor a file of that name in {searched}"
+            )
             raise ModelError(
                 f"the {name} vocabulary {self._recorded('vocab', side)[0]} was not found{where}. "
                 "Pass its path, without the language, as --vocab_prefix."

@@ -81,6 +81,8 @@ def read_sentencepiece(path: Path) -> SentencePieces:
         character_map=_last(normalizer, 2, b""),
         add_dummy_prefix=bool(_last(normalizer, 3, True)),
         remove_extra_whitespaces=bool(_last(normalizer, 4, True)),
+        # The installed release is the best evidence of the one that segmented the training data.
+        old_arithmetic=[int(n) for n in re.findall(r"\d+", sentencepiece.__version__)] < [0, 2, 2],
     )
 
 
@@ -94,7 +96,9 @@ def read_bpe_codes(path: Path) -> BpeCodes:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
         raise ModelError(f"{path} is not UTF-8 text. {remedy}") from error
-    numbered = [(number, line.strip(" ")) for number, line in enumerate(lines, 1) if line.strip(" ")]
+    numbered = [
+        (number, line.strip(" ")) for number, line in enumerate(lines, 1) if line.strip(" ")
+    ]
     version = "0.1"
     if numbered and numbered[0][1].startswith("#version:"):
         version = re.sub(r"(\.0+)*$", "", numbered.pop(0)[1].split()[-1])
@@ -104,6 +108,8 @@ def read_bpe_codes(path: Path) -> BpeCodes:
     for number, line in numbered:
         left, *others = line.split(" ")
         if len(others) != 1:
-            raise ModelError(f"line {number} of {path} is not a pair of symbols: {line!r}. {remedy}")
+            raise ModelError(
+                f"line {number} of {path} is not a pair of symbols: {line!r}. {remedy}"
+            )
         merges.append((left, re.sub("</w>$", WORD_END, others[0])))
     return BpeCodes(merges, end_is_symbol=version == "0.1")

@@ -28,12 +28,16 @@ def summarise(run: Run) -> tuple[dict[str, str], ModelError | None]:
         sides = Sides(run, run.hparams(shapes))
         sizes = vocabulary_sizes(sides.shared, shapes)
         fields["Vocabularies"] = "{} source, {} target, by the weights".format(*sizes)
-        fields["Model"] = f"{sides.language('src')} to {sides.language('tgt')}; {describe(sides.hparams)}"
+        fields["Model"] = (
+            f"{sides.language('src')} to {sides.language('tgt')}; {describe(sides.hparams)}"
+        )
         fields["Options"] = str(recorded_decoding(sides.hparams, {}))
     fault = None
     try:
         reading = read_model(run)[0]
-        fields["Vocabularies"] = "\n".join(f"{len(v.words)} in {v.path}" for v in reading.vocabularies)
+        fields["Vocabularies"] = "\n".join(
+            f"{len(v.words)} in {v.path}" for v in reading.vocabularies
+        )
     except ModelError as error:
         fault = error
     weights = [name for name in sorted(shapes) if not is_training_state(name, shapes)]

@@ -80,7 +80,9 @@ def expected_shapes(arch: Architecture, shapes: Shapes) -> dict[str, Shape]:
         expected[name] = shape
         return np.broadcast_to(np.float32(1), shape)
 
-    source, target = (record(e.name, e.shape) for e in embeddings(arch.share_vocab, shapes, arch.num_units))
+    source, target = (
+        record(e.name, e.shape) for e in embeddings(arch.share_vocab, shapes, arch.num_units)
+    )
     Mapper(arch, shapes, record).network(source, target)
     return expected
 
@@ -131,7 +133,9 @@ class Mapper:
         arch, width = self.arch, embedding.shape[1]
         layers, residual = arch.num_encoder_layers, arch.num_encoder_residual_layers
         if arch.encoder_type == "uni":
-            return Encoder(embedding, (), (), self._stack(f"{ENCODER}/rnn", layers, residual, width))
+            return Encoder(
+                embedding, (), (), self._stack(f"{ENCODER}/rnn", layers, residual, width)
+            )
         both_ways = (layers // 2, residual // 2) if arch.encoder_type == "bi" else (1, 0)
         forward, backward = (
             self._stack(f"{ENCODER}/bidirectional_rnn/{direction}", *both_ways, width)
@@ -192,7 +196,9 @@ class Mapper:
             layer = take(f"{scope}/attention_layer/kernel", (units + memory, units))
         return Attention(keys, bias, query, vector, layer)
 
-    def _stack(self, scope: str, layers: int, residual: int, width: int, fed: int = 0) -> list[Cell]:
+    def _stack(
+        self, scope: str, layers: int, residual: int, width: int, fed: int = 0
+    ) -> list[Cell]:
         return [
             self._cell(
                 f"{scope}/multi_rnn_cell/cell_{index}" if layers > 1 else scope,
@@ -233,4 +239,6 @@ class Mapper:
                     inner[f"{norm}_shift"] = take(f"{scope}/{norm}/beta", (units,))
                 inner["forget_shift"] = inner["forget_shift"] + forget_bias
         attention = kernel[width + units :] if attention_last else kernel[width:inputs]
-        return Cell(kind, kernel[:width], attention if fed else None, recurrent, bias, inner, residual)
+        return Cell(
+            kind, kernel[:width], attention if fed else None, recurrent, bias, inner, residual
+        )

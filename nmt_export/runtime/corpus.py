@@ -15,14 +15,17 @@ from .. import contract
 from ..errors import OptionError, listing
 from ..files import is_text
 from ..options import MAX_ROW_BYTES, MAX_ROW_TOKENS, NO_HYPOTHESIS
-from .local import LocalTranslator
+from .local import LocalTranslator, call_options
 from .results import Translation
 from .translator import Translator
 
 CHUNK_LINES = 1024
 NOT_TEXT = "not_utf8"
 _FAULTS = {
-    contract.TOO_LONG: f"over {MAX_ROW_TOKENS:,} tokens or {MAX_ROW_BYTES // 1024} KiB. Split them into sentences, or clip tokens with --src_max_len_infer",
+    contract.TOO_LONG: (
+        f"over {MAX_ROW_TOKENS:,} tokens or {MAX_ROW_BYTES // 1024} KiB. Split them into "
+        "sentences, or clip tokens with --src_max_len_infer"
+    ),
     NOT_TEXT: "not UTF-8 text. Save the file as UTF-8",
 }
 
@@ -50,7 +53,9 @@ def paired(sources: Iterable[str], partners: Any, partner_name: str | None) -> I
             yield Line(number, source, (partner or "") if partner_name else None)
 
 
-def chunks(lines: Iterator[Line], total: int | None, waits: bool, shows_bar: bool) -> Iterator[list[Line]]:
+def chunks(
+    lines: Iterator[Line], total: int | None, waits: bool, shows_bar: bool
+) -> Iterator[list[Line]]:
     """If reading `waits`, as at a terminal or a pipe, a chunk is whatever has arrived."""
     whole = iter(lambda: list(itertools.islice(lines, CHUNK_LINES)), [])
     with tqdm(total=total, unit="line", disable=not shows_bar) as bar:
@@ -87,12 +92,17 @@ class Job:
     """Turns chunks into output lines, and keeps count of what the user should hear about."""
 
     def __init__(
-        self, translator: Translator, options: Mapping[str, Any], count: int | None, jsonl: bool, detailed: bool
+        self,
+        translator: Translator,
+        options: Mapping[str, Any],
+        count: int | None,
+        jsonl: bool,
+        detailed: bool,
     ) -> None:
         self._translator, self._options, self._count = translator, options, count
         self._jsonl, self._detailed = jsonl, detailed
         self._local = translator if isinstance(translator, LocalTranslator) else None
-        samples = self._local and self._local.options(**options).infer_mode == "sample"
+        samples = self._local and call_options(self._local.manifest, options).infer_mode == "sample"
         self._draws = (count or 1) if samples else 1
         self._statuses: collections.Counter[str] = collections.Counter()
         self._faulty_lines: dict[str, list[int]] = {status: [] for status in _FAULTS}
@@ -143,17 +153,20 @@ class Job:
         local, quality = self._local, self._quality
         if 0 < self._width < (self._count or 0):
             yield (
-                f"Note: there are only {self._width} beams, so that many translations were written. "
+                f"Note: there are only {self._width} beams, so that many translations were "
+                "written. "
                 f"For more, pass --beam_width={self._count}."
             )
         if local and local.unknown_tokens > local.source_tokens / 2:
             yield (
-                f"Note: {local.unknown_tokens} of {local.source_tokens} input tokens are unknown to "
+                f"Note: {local.unknown_tokens} of {local.source_tokens} input tokens are unknown "
+                "to "
                 f"the model. It takes {local.manifest.input_form()}."
             )
         if self._statuses[contract.UNFINISHED]:
             yield (
-                f"Note: translations cut off at the output limit: {self._statuses[contract.UNFINISHED]}. "
+                "Note: translations cut off at the output limit: "
+                f"{self._statuses[contract.UNFINISHED]}. "
                 "--tgt_max_len_infer sets it."
             )
         if quality:
@@ -164,7 +177,8 @@ class Job:
 
     def raise_for_faults(self) -> None:
         faults = [
-            f"left empty ({self._statuses[status]} in all): line {listing(numbers, 20)}: {_FAULTS[status]}."
+            f"left empty ({self._statuses[status]} in all): line {listing(numbers, 20)}: "
+            f"{_FAULTS[status]}."
             for status, numbers in self._faulty_lines.items()
             if numbers
         ]

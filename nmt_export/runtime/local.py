@@ -21,6 +21,18 @@ def as_lists(array: np.ndarray) -> Any:
     return (_decode(array) if array.dtype == object else array).tolist()
 
 
+def call_options(manifest: Manifest, flags: Mapping[str, Any]) -> Decoding:
+    """The options that a call with these flags decodes with."""
+    decoding = manifest.options.updated(**flags) if flags else manifest.options
+    if manifest.options_are_fixed and decoding != manifest.options:
+        raise OptionError(
+            "this export runs a fork's own search, whose options are fixed. "
+            "Export it again to change them."
+        )
+    decoding.require_attention(manifest.model["attention"])
+    return decoding
+
+
 class LocalTranslator(Translator):
     """What `nmt_export.load` returns. Several threads may share one."""
 
@@ -32,23 +44,17 @@ class LocalTranslator(Translator):
 
         self._servable = open_servable(self.path)
 
-    def options(self, **flags: Any) -> Decoding:
-        """The options that a call with these flags decodes with."""
-        decoding = self.manifest.options.updated(**flags)
-        if self.manifest.options_are_fixed and decoding != self.manifest.options:
-            raise OptionError(
-                "this export runs a fork's own search, whose options are fixed. Export it again to change them."
-            )
-        decoding.require_attention(self.manifest.model["attention"])
-        return decoding
-
     def _checked(self, options: Mapping[str, Any]) -> Any:
-        decoding = self.options(**options) if options else self.manifest.options
+        decoding = call_options(self.manifest, options)
         return None if decoding == self.manifest.options else decoding.inputs()
 
-    def _call(self, signature: str, inputs: Mapping[str, list[str]], options: Any) -> Mapping[str, Any]:
+    def _call(
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+    ) -> Mapping[str, Any]:
         if signature not in self._servable.signatures:
-            raise OptionError(f"this export runs a fork's own search, so it has no signature {signature!r}.")
+            raise OptionError(
+                f"this export runs a fork's own search, so it has no signature {signature!r}."
+            )
         feeds = {key: np.array(rows, dtype=object) for key, rows in inputs.items()}
         outputs = self._servable.call(signature, feeds, None, options, [contract.TOKEN_COUNTS_NODE])
         unknown, total = outputs.pop(contract.TOKEN_COUNTS_NODE).tolist()

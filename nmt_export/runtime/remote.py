@@ -41,22 +41,28 @@ class RemoteTranslator(Translator):
                 "export again, or load the export itself."
             )
 
-    def _call(self, signature: str, inputs: Mapping[str, list[str]], options: Any) -> Mapping[str, Any]:
+    def _call(
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+    ) -> Mapping[str, Any]:
         body = {"signature_name": signature, "inputs": inputs}
         try:
             response = self._session.post(self._url, json=body, timeout=self._timeout)
         except requests.Timeout:
             raise ServerError(
-                f"{self._shown} did not answer within {self._timeout:g} s. Raise the time-out, or try later."
+                f"{self._shown} did not answer within {self._timeout:g} s. Raise the time-out, or "
+                "try later."
             ) from None
         except requests.RequestException as error:
             raise ServerError(
-                f"cannot reach {self._shown}. Check that the server runs and that this is its REST port."
+                f"cannot reach {self._shown}. Check that the server runs and that this is its "
+                "REST port."
             ) from error
         try:
             reply = response.json()
             if not response.ok:
-                raise ServerError(f"{self._shown} answered {response.status_code}: {reply['error']}")
+                raise ServerError(
+                    f"{self._shown} answered {response.status_code}: {reply['error']}"
+                )
             return {**reply["outputs"], "status": reply["outputs"]["status"]}
         except (ValueError, KeyError, TypeError):
             raise ServerError(

@@ -26,7 +26,10 @@ class Translation(List[Beam]):
     """A sentence's beams, best first."""
 
     def __init__(
-        self, beams: Iterable[Beam] = (), status: str = contract.OK, source_tokens: list[str] | None = None
+        self,
+        beams: Iterable[Beam] = (),
+        status: str = contract.OK,
+        source_tokens: list[str] | None = None,
     ) -> None:
         super().__init__(beams)
         self.status = status  # ok, unfinished, clipped or too_long
@@ -65,12 +68,16 @@ def _translation(row: Mapping[str, Any]) -> Translation:
             if "attention" in row:
                 attention = [weights[: len(source)] for weights in row["attention"][place][:steps]]
         text, score, log_prob = (row[key][place] for key in ("beams", "scores", "log_probs"))
-        beams.append(Beam(text, row["tokens"][place][:length], score, log_prob, token_log_probs, attention))
+        beams.append(
+            Beam(text, row["tokens"][place][:length], score, log_prob, token_log_probs, attention)
+        )
     return Translation(beams, row["status"], source)
 
 
 def scores(outputs: Mapping[str, Sequence[Any]]) -> list[Score]:
-    columns = (outputs[key] for key in ("log_probs", "tokens", "token_log_probs", "lengths", "status"))
+    columns = (
+        outputs[key] for key in ("log_probs", "tokens", "token_log_probs", "lengths", "status")
+    )
     return [
         Score(total, tokens[:length], by_token[: length + (total > NO_HYPOTHESIS)], status)
         for total, tokens, by_token, length, status in zip(*columns)

@@ -36,7 +36,10 @@ class Translator(abc.ABC):
         return self._in_calls(signature, columns, self._checked(options), results.translations)
 
     def score(
-        self, sentences: Iterable[str | bytes], translations: Iterable[str | Sequence[str]], **options: Any
+        self,
+        sentences: Iterable[str | bytes],
+        translations: Iterable[str | Sequence[str]],
+        **options: Any,
     ) -> list[Score]:
         """The log-probability of each given translation of the sentence at the same index.
 
@@ -49,7 +52,10 @@ class Translator(abc.ABC):
                 raise OptionError("translations must be all strings or all lists of tokens.")
             signature, key = "score_tokens", contract.TARGET_TOKENS
             targets = [" ".join(tokens) for tokens in targets]
-        columns = {contract.INPUT: _texts(sentences, "sentences"), key: _texts(targets, "translations")}
+        columns = {
+            contract.INPUT: _texts(sentences, "sentences"),
+            key: _texts(targets, "translations"),
+        }
         if len(columns[contract.INPUT]) != len(targets):
             raise OptionError(
                 f"got {len(columns[contract.INPUT])} sentences and {len(targets)} translations; "
@@ -57,7 +63,9 @@ class Translator(abc.ABC):
             )
         return self._in_calls(signature, columns, self._checked(options), results.scores)
 
-    def _in_calls(self, signature: str, columns: Mapping[str, list[str]], options: Any, parse: Any) -> Any:
+    def _in_calls(
+        self, signature: str, columns: Mapping[str, list[str]], options: Any, parse: Any
+    ) -> Any:
         sizes = [sum(map(len, row)) for row in zip(*columns.values())]
         answers: list[Any] = [None] * len(sizes)
         for rows in _similar_rows(sizes, self.call_rows):
@@ -71,7 +79,9 @@ class Translator(abc.ABC):
         """Per-call options in the form that `_call` takes."""
 
     @abc.abstractmethod
-    def _call(self, signature: str, inputs: Mapping[str, list[str]], options: Any) -> Mapping[str, Any]:
+    def _call(
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+    ) -> Mapping[str, Any]:
         """A signature's outputs, as nested lists of str and numbers."""
 
     @abc.abstractmethod

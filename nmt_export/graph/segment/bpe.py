@@ -24,7 +24,9 @@ class CodesSegmenter:
         text = ByteRows(rows)
         ends_word = tf.equal(text.data, ord(WORD_END))
         starts_word = shifted(ends_word | text.ends_row, True)
-        is_start = text.starts_character if self._end_is_symbol else text.starts_character & ~ends_word
+        is_start = (
+            text.starts_character if self._end_is_symbol else text.starts_character & ~ends_word
+        )
         starts, _ = self._merger(text, is_start, starts_word, frozen=text.ends_row)
         inner = tf.boolean_mask(starts, ~tf.gather(starts_word | ends_word, starts))
         return text.insert(self._delimiter + " ", inner)

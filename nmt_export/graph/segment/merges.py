@@ -24,29 +24,39 @@ class Merger:
     def __init__(self, store: Store, ranks: Mapping[tuple[str, str], int], alphabet: Iterable[str]):
         """`alphabet` holds the symbols that there are before any merge."""
         initial = sorted(set(alphabet))
-        self.symbols = list(dict.fromkeys([*initial, *(s for l, r in ranks for s in (l, r, l + r))]))
+        self.symbols = list(
+            dict.fromkeys([*initial, *(s for a, b in ranks for s in (a, b, a + b))])
+        )
         self._other = len(self.symbols)  # the id of a symbol that never merges
         ids = {symbol: number for number, symbol in enumerate(self.symbols)}
         pairs = np.array([self._key(ids[left], ids[right]) for left, right in ranks], np.int64)
         results = [ids[left + right] for left, right in ranks]
         self._alphabet = Trie(store, "subwords/alphabet", Automaton.of(initial))
         numbers = tf.range(len(ranks), dtype=tf.int64)
-        self._find = store.table("subwords/merges", store.variable("subwords/pairs", pairs), numbers, len(ranks))
+        self._find = store.table(
+            "subwords/merges", store.variable("subwords/pairs", pairs), numbers, len(ranks)
+        )
         self._ranks = store.variable("subwords/ranks", np.array([*ranks.values(), NEVER], np.int32))
-        self._results = store.variable("subwords/results", np.array([*results, self._other], np.int32))
+        self._results = store.variable(
+            "subwords/results", np.array([*results, self._other], np.int32)
+        )
         self._reach = max(len(symbol.encode()) for symbol in self.symbols)
 
     def _key(self, left: Any, right: Any) -> Any:
         return left * (self._other + 1) + right
 
-    def __call__(self, text: ByteRows, is_start: Tensor, starts_word: Tensor, frozen: Tensor) -> tuple[Tensor, Tensor]:
+    def __call__(
+        self, text: ByteRows, is_start: Tensor, starts_word: Tensor, frozen: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Each final symbol's first byte and id. The arguments are masks over the bytes."""
         found = self._alphabet.matches(text)
         whole = tf.gather(is_start, found.starts + found.lengths) & ~tf.gather(frozen, found.starts)
         found, starts = found.where(whole), true_at(is_start)
         ids = tf.gather(in_row_order(found.values, found.starts, text.size, self._other), starts)
         # Zones that are next to each other cover the reach; those of two words never are.
-        zones = tf.range(text.size) // self._reach + 2 * tf.cumsum(tf.cast(starts_word, tf.int32)) + 1
+        zones = (
+            tf.range(text.size) // self._reach + 2 * tf.cumsum(tf.cast(starts_word, tf.int32)) + 1
+        )
         zone_count = zones[-1] + 2
 
         def merge(carried: Any) -> Any:

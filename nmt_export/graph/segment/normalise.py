@@ -49,7 +49,9 @@ class Normaliser:
         if self._model.remove_extra_whitespaces:
             rows = replace(replace(rows, "^ +", ""), "  +", " ")
         rows = replace(" " + rows if self._model.add_dummy_prefix else rows, " ", SPACE_MARK)
-        return replace(rows, f"{SPACE_MARK}+$", "") if self._model.remove_extra_whitespaces else rows
+        return (
+            replace(rows, f"{SPACE_MARK}+$", "") if self._model.remove_extra_whitespaces else rows
+        )
 
     def _rewrite(self, rules: Trie, text: ByteRows) -> Tensor:
         matches = rules.matches(text)
@@ -59,6 +61,8 @@ class Normaliser:
             matches = Matches(*(tf.concat(parts, 0) for parts in zip(matches, kept)))
         taken = leftmost(text, matches)
         taken = taken.where(taken.values >= 0)
-        replaced = tf.unsorted_segment_max(taken.values + len(BYTE_STRINGS), taken.starts, text.size)
+        replaced = tf.unsorted_segment_max(
+            taken.values + len(BYTE_STRINGS), taken.starts, text.size
+        )
         strings = tf.gather(self._strings, tf.maximum(replaced, text.data))
         return text.join(tf.where_v2(text.inside(taken.starts, taken.lengths), "", strings))

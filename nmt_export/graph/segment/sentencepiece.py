@@ -19,7 +19,9 @@ class PieceSegmenter:
         symbols = model.user_symbols
         trie = Trie(store, "subwords/user_symbols", Automaton.of(symbols)) if symbols else None
         self._normalise = Normaliser(store, model, trie)
-        self._cut = Unigram(store, model) if model.algorithm == "unigram" else Merges(store, model, trie)
+        self._cut = (
+            Unigram(store, model) if model.algorithm == "unigram" else Merges(store, model, trie)
+        )
 
     def __call__(self, rows: Tensor) -> Tensor:
         text = ByteRows(self._normalise(rows))
@@ -32,7 +34,9 @@ class Merges:
 
     def __init__(self, store: Store, model: SentencePieces, user_symbols: Trie | None) -> None:
         pieces = model.scores
-        rank_of = {score: rank for rank, score in enumerate(sorted(set(pieces.values()), reverse=True))}
+        rank_of = {
+            score: rank for rank, score in enumerate(sorted(set(pieces.values()), reverse=True))
+        }
         ranks = {
             (piece[:cut], piece[cut:]): rank_of[score]
             for piece, score in pieces.items()

@@ -60,10 +60,16 @@ class Trie:
 
         def descend(carried: Any) -> Any:
             depth, starts, states, flows = carried
-            states = self._next(tf.cast(states * 256 + tf.gather(text.data, starts + depth), tf.int64))
+            states = self._next(
+                tf.cast(states * 256 + tf.gather(text.data, starts + depth), tf.int64)
+            )
             alive = true_at(states >= 0)
             starts, states = tf.gather(starts, alive), tf.gather(states, alive)
-            reached = [starts, tf.fill(tf.shape(starts), depth + 1), tf.gather(self._values, states)]
+            reached = [
+                starts,
+                tf.fill(tf.shape(starts), depth + 1),
+                tf.gather(self._values, states),
+            ]
             return depth + 1, starts, states, tapes.write(flows, depth, reached)
 
         starts = true_at(text.starts_character)
@@ -77,4 +83,6 @@ def leftmost(text: ByteRows, matches: Matches) -> Matches:
     last = tf.unsorted_segment_max(tf.range(tf.size(matches.starts)), matches.starts, text.size)
     matches = matches.at(tf.boolean_mask(last, last >= 0))
     starts_before = tf.cumsum(text.marks(matches.starts), exclusive=True)
-    return matches.at(follow(tf.gather(starts_before, matches.starts + matches.lengths), tf.constant([0])))
+    return matches.at(
+        follow(tf.gather(starts_before, matches.starts + matches.lengths), tf.constant([0]))
+    )
