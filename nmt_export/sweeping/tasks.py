@@ -1,0 +1,53 @@
+"""What a worker process does."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Any, Sequence
+
+from ..errors import NmtExportError
+from .plan import FINGERPRINT, Plan
+
+
+def export_pending(plan: Plan) -> dict[str, str]:
+    """Read the weights once and publish each pending target. Returns the failures by name."""
+    from ..exporter import prepare
+    from ..publish.versions import Destination
+
+    failures = {}
+    same_weights = next(filter(None, (target.current_version() for target in plan.targets)), None)
+    with contextlib.closing(prepare(plan.run)) as prepared:
+        for target in plan.pending():
+            try:
+                decoding = prepared.decoding(dict(target.flags))
+                origin = {FINGERPRINT: target.fingerprint}
+                same_weights = prepared.publish(
+                    Destination(target.base), decoding, same_weights, **origin
+                )
+            except NmtExportError as error:
+                failures[target.base.name] = str(error)
+    return failures
+
+
+def evaluate(
+    version_dir: Path, sources: Sequence[str], references: Sequence[str]
+) -> dict[str, Any]:
+    from ..runtime.local import LocalTranslator
+    from ..runtime.quality import Quality, as_output_text
+
+    with LocalTranslator(version_dir) as translator:
+        translator.translate(sources[:8])  # the first call prepares the graph
+        began = time.perf_counter()
+        outputs = [result.text for result in translator.translate(sources)]
+        seconds = time.perf_counter() - began
+    quality, subwords = Quality(), translator.manifest.model["subword_option"]
+    statistics = quality.add(outputs, [as_output_text(line, subwords) for line in references])
+    return {
+        "bleu": quality.score("bleu"),
+        "chrf": quality.score("chrf"),
+        "sentences_per_second": len(sources) / seconds,
+        "unknown_share": translator.unknown_tokens / max(1, translator.source_tokens),
+        "bleu_statistics": statistics,
+    }
