@@ -26,15 +26,24 @@ setup(
         "jinja2>=2.11",
         "requests>=2.20",
         "sacrebleu>=2.0",
+        "tabulate>=0.8.9",
         "tqdm>=4.40",
     ],
     extras_require={
-        "serve": ["aiohttp>=3.9", "grpcio>=1.60", "tensorflow-serving-api>=2.15"],
+        "serve": ["aiohttp>=3.9", "grpcio>=1.60", "protobuf>=5.26", "tensorflow-serving-api>=2.18"],
         "spark": ["pyspark>=3.5", "pandas>=2.0", "pyarrow>=15"],
         # The last release of tensorflow-addons works with TensorFlow up to 2.15.
         "addons": ["tensorflow-addons>=0.23", "tensorflow>=2.13,<2.16"],
         "test": ["pytest>=7", "hypothesis>=6", "subword-nmt>=0.3.8"],
-        "dev": ["build", "mypy", "playwright", "ruff", "types-requests", "types-tqdm"],
+        "dev": [
+            "build",
+            "mypy",
+            "playwright",
+            "ruff",
+            "types-requests",
+            "types-tabulate",
+            "types-tqdm",
+        ],
     },
     entry_points={"console_scripts": ["nmt-export = nmt_export.cli.main:main"]},
 )

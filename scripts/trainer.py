@@ -1,4 +1,4 @@
-"""tensorflow/nmt as a peer, from a checkout and a TensorFlow 1.15 interpreter that the caller names."""
+"""tensorflow/nmt as a peer, from a checkout and an interpreter that the caller names."""
 
 import json
 import subprocess
@@ -33,7 +33,9 @@ class Trainer:
         print(json.dumps([command, arguments]), file=self._process.stdin, flush=True)
         line = self._process.stdout.readline()
         if not line:
-            raise click.ClickException(f"the trainer died. Run {' '.join(self._process.args)} to see why.")
+            raise click.ClickException(
+                f"the trainer died. Run {' '.join(self._process.args)} to see why."
+            )
         reply = json.loads(line)
         if isinstance(reply, dict) and "refused" in reply:
             raise TrainerRefused(reply["refused"])

@@ -1,4 +1,4 @@
-"""Drives a checkout of tensorflow/nmt. Runs under TensorFlow 1.15; see trainer.py for the other end.
+"""Drives a checkout of tensorflow/nmt. Runs under TensorFlow 1.15; trainer.py is the other end.
 
 Reads one JSON request a line and writes one JSON reply a line.
 """
@@ -84,6 +84,19 @@ class Decoder:
     def cut(self, beam):
         tokens = [token.decode() for token in beam] + [self.hparams.eos]
         return " ".join(tokens[: tokens.index(self.hparams.eos)])
+
+    def steps(self, sentence):
+        """After each step of a beam search, its beams and their scores."""
+        self.start([sentence], 1)
+        record = self.session.run(self.outputs.beam_search_decoder_output)
+        width, steps = self.hparams.beam_width, []
+        with open(self.hparams.tgt_vocab_file, "rb") as file:
+            words = file.read().split(b"\n")
+        beams = [[]] * width
+        for scores, ids, parents in zip(*(part.reshape(-1, width).tolist() for part in record)):
+            beams = [beams[parent] + [words[word]] for parent, word in zip(parents, ids)]
+            steps.append(list(zip(map(self.cut, beams), scores)))
+        return steps
 
     def details(self, sentences):
         """Scores of a beam search, or alignments of greedy decoding, a sentence at a time."""

@@ -1,0 +1,61 @@
+import functools
+import os
+import shutil
+
+import hypothesis
+import pytest
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+pytest.register_assert_rewrite("support")
+
+import nmt_export  # noqa: E402
+
+from support import DEMO, MODELS, copy_model  # noqa: E402
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """The version directory for a sample model's name and flags. Do not change it."""
+
+    @functools.lru_cache(maxsize=None)
+    def export(name, **flags):
+        return nmt_export.export(MODELS[name], tmp_path_factory.mktemp(name), **flags)
+
+    return export
+
+
+@pytest.fixture(scope="session")
+def loaded(exported):
+    return functools.lru_cache(maxsize=None)(
+        lambda name, **flags: nmt_export.load(exported(name, **flags))
+    )
+
+
+@pytest.fixture(scope="session")
+def demo_export(exported):
+    return exported("demo", spm_model=DEMO / "spm.model")
+
+
+@pytest.fixture
+def model_dir(tmp_path):
+    """A training directory to change, in a project folder of its own."""
+    return copy_model("luong", tmp_path / "project" / "model")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not program:
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)

@@ -1,0 +1,71 @@
+"""The graph's segmenter on its own, and text to try it on."""
+
+import random
+
+import numpy as np
+import sentencepiece
+
+from nmt_export.graph.endpoints import Built, signature
+from nmt_export.graph.segment import segmenter_for
+from nmt_export.graph.store import Store
+from nmt_export.graph.text_in import Lexicon, as_rows
+from nmt_export.model import Text
+from nmt_export.publish.draft import Draft
+from nmt_export.tfcompat import building, tf
+
+FRAGMENTS = [
+    *"日本語の文章中文한국어ｶﾞﾊﾟ",
+    *("😀", "👩‍👩‍👧", "🇩🇪", "❤️", "e\u0301", "a\u0308\u0323", "\u1112\u1161\u11ab", "\u0301"),
+    *"ＡＢｃ１２！ﬁ㍿½™…İßǅﷺ",
+    *" \t\xa0\u3000\u2003\u200b\u2028\ufeff\xad\x07▁",
+    *(
+        "  ",
+        " ",
+        " ",
+        " ",
+        "the",
+        "The ",
+        "ing",
+        "<sep>",
+        "x",
+        "aaa",
+        "000",
+        "....",
+        "ß",
+        "Привет",
+        "<unk>",
+        "</s>",
+    ),
+]
+
+
+def generated_text(count, seed):
+    """CJK, emoji, combining marks, full-width forms and odd spaces, at random."""
+    rng = random.Random(seed)
+    return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(30))) for _ in range(count)]
+
+
+def split(spaced):
+    return list(filter(None, spaced.split(" ")))
+
+
+def library_pieces(path, rows):
+    """A blank row has no pieces in an export, whatever the model."""
+    processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    return [processor.encode(row, out_type=str) if row.strip() else [] for row in rows]
+
+
+def graph_segmenter(subwords):
+    graph, store, text = tf.Graph(), Store(), Text(["<unk>"], [], "<s>", "</s>", "", "@@", False, 0)
+    with building(graph):
+        fed = tf.placeholder(tf.string)
+        pieces = Lexicon(store, "source", ["<unk>"]).segmented(
+            as_rows(fed)[0], segmenter_for(store, subwords, text)
+        )
+        servable = Draft(
+            Built(graph, store, {"cut": signature({"rows": fed}, {"pieces": pieces}, "cut")})
+        ).servable
+    return lambda rows: [
+        split(row.decode())
+        for row in servable.call("cut", {"rows": np.array(rows, dtype=object)})["pieces"]
+    ]

@@ -1,0 +1,194 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from nmt_export.cli.main import main
+from nmt_export.runtime import corpus
+
+from support import DEMO, MODELS, cli, expected, run
+
+ANSWERS = expected(DEMO)
+SOURCES, RESULTS = ANSWERS["raw_sources"][:3], ANSWERS["runs"][1]["results"][:3]
+BEST = [result["beams"][0] for result in RESULTS]
+
+
+@pytest.fixture
+def translate(demo_export, tmp_path, capsys):
+    """Runs the command in this process on a file's bytes; gives its output and messages."""
+
+    def call(content, *flags, fails=False, export=demo_export):
+        (tmp_path / "input").write_bytes(
+            content if isinstance(content, bytes) else "\n".join(content).encode()
+        )
+        files = [
+            "--inference_input_file",
+            tmp_path / "input",
+            "--inference_output_file",
+            tmp_path / "output",
+        ]
+        result = CliRunner().invoke(
+            main, list(map(str, ["translate", export, *files, *flags])), catch_exceptions=False
+        )
+        assert result.exit_code == fails, result.output
+        written = (tmp_path / "output").read_text("utf-8") if (tmp_path / "output").exists() else ""
+        return written.splitlines(), result.output
+
+    return call
+
+
+def test_help_does_not_import_tensorflow():
+    output, imports = run(sys.executable, "-X", "importtime", "-m", "nmt_export", "--help")
+    assert "--beam_width" in output and "translate" in output
+    assert "tensorflow" not in imports and "numpy" not in imports
+
+
+def test_export_says_what_it_used_and_nothing_else(model_dir):
+    output, errors = cli("--out_dir", model_dir, "--length_penalty_weight=1")
+    assert errors == "" and len(output.splitlines()) < 9
+    for part in (
+        "translate.ckpt-400",
+        "beam_width=5 length_penalty_weight=1.0",
+        f"translate {model_dir}/export/1",
+    ):
+        assert part in output
+
+
+def test_errors_have_no_traceback(tmp_path):
+    for arguments, cause in (
+        ([tmp_path], "holds no checkpoint"),
+        (["translate", tmp_path, "a"], "holds no export"),
+    ):
+        assert cause in cli(*arguments, status=1)[1]
+
+
+def test_arguments_and_all_beams(demo_export):
+    output, errors = cli(
+        "translate", demo_export, *SOURCES, "--num_translations_per_input=5", env={"LC_ALL": "C"}
+    )
+    assert (output.splitlines(), errors) == (
+        [beam for result in RESULTS for beam in result["beams"]],
+        "",
+    )
+
+
+def test_standard_input_is_answered_line_by_line(demo_export):
+    command = [sys.executable, "-m", "nmt_export", "translate", demo_export]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        for source, best in zip(SOURCES, BEST):
+            print(source, file=process.stdin, flush=True)
+            assert process.stdout.readline() == best + "\n"
+    assert process.returncode == 0
+
+
+def test_lines_stay_aligned_however_the_file_was_saved(translate, monkeypatch):
+    monkeypatch.setattr(corpus, "CHUNK_LINES", 2)
+    content = (
+        f"\ufeff{SOURCES[0]}\r\n\r\n{SOURCES[1].replace(' ', chr(0x2028), 1)}\n \n{SOURCES[2]}"
+    )
+    assert translate(content.encode())[0] == [BEST[0], "", BEST[1], "", BEST[2]]
+
+
+def test_bad_lines_are_errors_and_the_rest_is_translated(translate):
+    content = b"\n".join(
+        [b"a " * 1025, SOURCES[0].encode(), b"caf\xe9", b"a" * 300_000, SOURCES[1].encode()]
+    )
+    output, messages = translate(content, fails=True)
+    assert output == ["", BEST[0], "", "", BEST[1]]
+    assert "line 1, 4: over 1,024 tokens" in messages and "line 3: not UTF-8" in messages
+
+
+def test_json_lines(translate):
+    first, empty = map(json.loads, translate([SOURCES[0], " "], "--detailed")[0])
+    assert [beam["text"] for beam in first["beams"]] == RESULTS[0]["beams"]
+    assert [beam["score"] for beam in first["beams"]] == pytest.approx(
+        RESULTS[0]["scores"], abs=1e-3
+    )
+    assert first["source_tokens"] == ANSWERS["sources"][0].split()
+    assert empty == {"text": "", "status": "ok", "source_tokens": [], "beams": []}
+
+
+def test_several_samples(translate):
+    output, _ = translate(SOURCES[1:2], "--infer_mode=sample", "--num_translations_per_input=40")
+    assert len(output) == 40 and len(set(output)) > 1
+
+
+def test_references(translate, tmp_path):
+    reference = tmp_path / "reference"
+    reference.write_text("\n".join([result["tokens"][0] for result in RESULTS]) + "\n\n", "utf-8")
+    assert (
+        "BLEU 100.00  chrF 100.00  identical lines 3/3"
+        in translate(SOURCES, "--inference_ref_file", reference)[1]
+    )
+    output, message = translate(SOURCES[:2], "--inference_ref_file", reference, fails=True)
+    assert "ends before line 3" in message and output == BEST  # the earlier output is kept
+
+
+def test_scores_equal_sacrebleus_own_over_several_chunks(translate, tmp_path, monkeypatch):
+    import sacrebleu
+
+    monkeypatch.setattr(corpus, "CHUNK_LINES", 2)
+    references = [result["beams"][1] for result in RESULTS]
+    (tmp_path / "reference").write_text("\n".join(references), "utf-8")
+    bleu, chrf = (
+        metric(BEST, [references]).score
+        for metric in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf)
+    )
+    assert (
+        f"BLEU {bleu:.2f}  chrF {chrf:.2f}  identical lines 0/3"
+        in translate(SOURCES, "--inference_ref_file", tmp_path / "reference")[1]
+    )
+
+
+def test_score_file(translate, tmp_path):
+    (tmp_path / "given").write_text("\n".join(BEST), "utf-8")
+    output, _ = translate(SOURCES, "--score_file", tmp_path / "given")
+    assert list(map(float, output)) == pytest.approx(
+        [result["log_probs"][0] for result in RESULTS], abs=1e-3
+    )
+
+
+def test_the_input_is_never_overwritten(translate, tmp_path):
+    assert (
+        "would overwrite"
+        in translate(SOURCES, "--inference_output_file", tmp_path / "input", fails=True)[1]
+    )
+
+
+def test_unsegmented_input_is_reported(translate, exported):
+    """Also a likely cause of tensorflow/nmt#224."""
+    assert (
+        "unknown to the model. It takes text segmented (spm)"
+        in translate(SOURCES, export=exported("demo"))[1]
+    )
+
+
+def test_inspect(demo_export, model_dir):
+    def inspect(path):
+        return CliRunner().invoke(main, ["inspect", str(path)], catch_exceptions=False)
+
+    for part in (
+        "translate.ckpt-1500 of demo",
+        "beam_width=5",
+        "raw text",
+        "score(seq_input, seq_target)",
+    ):
+        assert part in inspect(demo_export).output
+    for part in (
+        "16-unit lstm",
+        "best_bleu/translate.ckpt-400",
+        "47 in",
+        "output_projection/kernel [16, 89]",
+    ):
+        assert part in inspect(MODELS["crlf-vocab-averaged"]).output
+    (model_dir / "vocab.de").unlink()
+    broken = inspect(model_dir)
+    assert (
+        broken.exit_code == 1
+        and "47 source, 89 target" in broken.output
+        and "was not found" in broken.output
+    )
