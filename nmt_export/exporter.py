@@ -15,7 +15,7 @@ from .manifest import Manifest
 from .options import DECODING_FLAGS, Decoding, reject_unknown
 from .publish import server_files
 from .publish.draft import Draft
-from .publish.verify import probe_sentences, verify
+from .publish.verify import expect, probe_sentences, verify
 from .publish.versions import Destination
 from .reader import checkpoints
 from .reader.hparams import Hparams
@@ -57,7 +57,7 @@ def export(model: Any, export_path: str | os.PathLike[str] | None, flags: dict[s
                 f"an export returns its {decoding.beam_width} beams. For more translations pass "
                 f"--beam_width={flags['num_translations_per_input']}."
             )
-        version_dir = prepared.publish(destination, decoding)
+        version_dir = prepared.publish(destination, decoding, last=True)
     _note_choices(run, version_dir)
     return version_dir
 
@@ -82,17 +82,22 @@ class Prepared:
         destination: Destination,
         decoding: Decoding,
         same_weights: Path | None = None,
+        last: bool = False,
         **origin: Any,
     ) -> Path:
+        """After the `last` write the draft is closed, so that verifying has its memory."""
+        expected = expect(self.draft, decoding, self.probes)
         signatures = {
             name: {"inputs": sorted(signature.inputs), "outputs": sorted(signature.outputs)}
             for name, signature in self.draft.servable.signatures.items()
         }
         with _explained(destination), destination.staging() as folder:
             self.draft.write(folder, decoding, same_weights)
+            if last:
+                self.close()
             server_files.write(folder, self.probes)
             Manifest(decoding, self.model, {**self.origin, **origin}, signatures).write(folder)
-            verify(folder, self.draft, decoding, self.probes)
+            verify(folder, expected)
             return destination.commit(folder)
 
     def close(self) -> None:

@@ -1,7 +1,8 @@
-"""For processes of our own: keep TensorFlow's start-up chatter off the terminal."""
+"""For processes of our own: import TensorFlow quickly, and without its start-up chatter."""
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import warnings
@@ -12,6 +13,7 @@ def import_tensorflow_quietly() -> None:
     warnings.simplefilter("ignore")
     # Some lines are written before TensorFlow has read its log level.
     stderr = os.dup(2)
+    gc.disable()  # collecting among the import's objects, now and at exit, would take a second
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
@@ -19,4 +21,6 @@ def import_tensorflow_quietly() -> None:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+        gc.freeze()
+        gc.enable()
     logging.getLogger("tensorflow").setLevel(logging.CRITICAL)

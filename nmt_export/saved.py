@@ -27,11 +27,14 @@ class Servable:
         outputs: Iterable[str] | None = None,
         options: Mapping[str, Any] | None = None,
         tensors: Iterable[str] = (),
+        best_only: bool = False,
     ) -> dict[str, Any]:
         """Fetch the signature's `outputs`, all by default, and any other `tensors` by node name."""
         definition = self.signatures[signature]
         feeds = {definition.inputs[key].name: value for key, value in inputs.items()}
         feeds.update({f"{contract.OPTION_SCOPE}/{k}:0": v for k, v in (options or {}).items()})
+        if best_only:
+            feeds[f"{contract.BEST_ONLY_NODE}:0"] = True
         fetches = {key: definition.outputs[key].name for key in outputs or definition.outputs}
         return self.session.run({**fetches, **{name: f"{name}:0" for name in tensors}}, feeds)
 

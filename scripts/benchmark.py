@@ -109,9 +109,10 @@ class Bench:
                 ours += statistics.median(pair[0] for pair in times)
                 theirs += statistics.median(pair[1] for pair in times)
                 results = [result for results in batches for result in results]
-                for sentence, result, beams in zip(piece, results, peer["beams"]):
-                    if tokens_of(result) != beams:
-                        gaps.append(self.gap(translator, sentence, options))
+                for row, (found, beams) in enumerate(zip(results, peer["beams"])):
+                    if tokens_of(found) != beams:
+                        together = piece[row - row % batch :][:batch]
+                        gaps.append(self.gap(translator, together, row % batch, options))
         count = len(sentences)
         agreement = f"{count - len(gaps)}/{count} equal"
         if gaps:
@@ -121,17 +122,17 @@ class Bench:
             f"sentences a second; {agreement})"
         )
 
-    def gap(self, translator, sentence, options):
+    def gap(self, translator, batch, row, options):
         """How far apart the two sides' scores are on the first step at which their beams part."""
         if not options["beam_width"]:
             return "in greedy decoding"
-        for steps, theirs in enumerate(self.trainer.ask("steps", sentence=sentence), 1):
-            (ours,) = translator.translate([sentence], tgt_max_len_infer=steps)
+        for steps, theirs in enumerate(self.trainer.ask("steps", sentence=batch[row]), 1):
+            ours = translator.translate(batch, tgt_max_len_infer=steps)[row]
             if set(tokens_of(ours)) != {tokens for tokens, _ in theirs}:
                 gap = max(abs(beam.score - score) for beam, (_, score) in zip(ours, theirs))
                 return f"a gap of {gap:.1e} on step {steps}"
         gap = min(first.score - second.score for first, second in zip(ours, ours[1:]))
-        return f"the same beams when decoded alone, the closest two {gap:.1e} apart"
+        return f"none when the trainer decodes it alone, the closest two {gap:.1e} apart"
 
     def random_model(self, name, words, **flags):
         folder = self.scratch / name

@@ -14,7 +14,7 @@ from nmt_export.saved import open_servable
 from support import CORPUS, DEMO, MODELS, expected, lines, tokens_of
 
 words = st.sampled_from([*lines(MODELS["luong"] / "vocab.en"), "unheard-of"])
-sentences = st.lists(words, max_size=14).map(" ".join)
+sentences = st.lists(words, max_size=30).map(" ".join)
 SENTENCE = "the red man likes an old cat often ."
 
 
@@ -30,9 +30,15 @@ def servable(exported):
     batch=st.lists(sentences, min_size=1, max_size=6),
     copies=st.sampled_from([1, 12]),
     order=st.randoms(),
+    shortest=st.sampled_from([0, 0, 60]),
 )
-def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, order):
-    options = {"length_penalty_weight": 0.7, "beam_width": 4}
+def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, order, shortest):
+    options = {
+        "length_penalty_weight": 0.7,
+        "beam_width": 4,
+        "min_length": shortest,
+        "detailed": True,
+    }
     alone = {row: loaded(name).translate([row], **options)[0] for row in batch}
     rows = order.sample(batch * copies, len(batch) * copies)
     for row, result in zip(rows, loaded(name).translate(rows, **options)):
@@ -40,6 +46,9 @@ def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, o
         assert [beam.score for beam in result] == pytest.approx(scores, abs=1e-4)
         if min(-np.diff(scores)) > 1e-4:  # near-ties may trade places
             assert tokens_of([result]) == tokens_of([alone[row]])
+            assert result.status == alone[row].status
+            for beam, own in zip(result, alone[row]):
+                assert beam.token_log_probs == pytest.approx(own.token_log_probs, abs=1e-4)
 
 
 @pytest.mark.parametrize(

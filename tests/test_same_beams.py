@@ -18,6 +18,14 @@ def test_every_beam_is_the_trainers(name, loaded):
         assert_matches(loaded(name).translate(answers["sources"], **run["options"]), run["results"])
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_the_best_beam_alone_is_the_trainers_best(name, loaded):
+    answers = expected(MODELS[name])
+    for run in answers["runs"]:
+        results = loaded(name).translate(answers["sources"], best_only=True, **run["options"])
+        assert_matches(results, [{key: row[key][:1] for key in row} for row in run["results"]])
+
+
 @pytest.mark.parametrize("run", range(4))
 def test_options_given_at_export(run, loaded):
     answers = expected(MODELS["iwslt15"])

@@ -149,6 +149,7 @@ def test_output_limit(chain):
 def test_default_output_limit_is_each_sentences_own(chain):
     results = chain.translate(["a", "a " * 7], min_length=100)
     assert [len(result[0].tokens) for result in results] == [5 + 1, 2 * 7]
+    assert [result.status for result in results] == ["unfinished"] * 2
 
 
 def test_more_beams_than_sentences_possible(chain):

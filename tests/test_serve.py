@@ -245,6 +245,7 @@ def test_connect_gives_what_load_gives(server, demo_export):
             assert [beam.score for beam in found] == pytest.approx(
                 [beam.score for beam in wanted], abs=1e-4
             )
+        assert [len(found) for found in remote.translate(SOURCES[:2], best_only=True)] == [1, 1]
         assert remote.score(SOURCES, BEST) == local.score(SOURCES, BEST)
 
 

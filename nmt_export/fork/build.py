@@ -66,9 +66,11 @@ def _wrap(
     """One row at a time: only then are a fork's scores its tokens', and its rows independent."""
     graph, store, text = tf.Graph(), Store(), reading.text
     with building(graph):
-        examples, fed = source_inputs()
+        inputs = source_inputs()
         segmenter = segmenter_for(store, reading.subwords, text)
-        source = read_source(store, text, fed, segmenter, tf.constant(decoding.src_max_len_infer))
+        source = read_source(
+            store, text, inputs.sentences, segmenter, tf.constant(decoding.src_max_len_infer)
+        )
         limits = output_limits(text, source.ids.lengths, tf.constant(decoding.tgt_max_len_infer))
         splice = Splice(captured, values, store, needs_limit=not decoding.tgt_max_len_infer)
 
@@ -86,5 +88,5 @@ def _wrap(
         tokens = tf.gather(store.variable("target/tokens", text.target_vocabulary), found.ids)
         outputs = text_out.default_outputs(text, source, found, tokens)
         text_out.name_tensors(source, found, outputs)
-        built = Built(graph, store, translation_signatures(examples, fed, outputs))
+        built = Built(graph, store, translation_signatures(inputs, outputs))
     return built.moved_to(splice.joined(graph))

@@ -15,7 +15,7 @@ from .endpoints import Built, Signature, signature, translation_signatures
 from .rules import Rules
 from .segment import segmenter_for
 from .store import Store
-from .text_in import Lexicon, Segmenter, Sentences, as_rows, source_inputs
+from .text_in import Lexicon, Segmenter, Sentences, as_rows, optional_strings, source_inputs
 from .translation import Translator
 
 MAX_TARGET_TOKENS = 2 * MAX_ROW_TOKENS  # the longest beam of the longest source
@@ -25,14 +25,15 @@ def build(network: Network, text: Text, subwords: Subwords | None = None) -> Bui
     graph, store = tf.Graph(), Store()
     with building(graph):
         options = option_inputs()
-        examples, fed = source_inputs()
+        inputs = source_inputs()
+        fed = inputs.sentences
         segmenter = segmenter_for(store, subwords, text)
         source = read_source(store, text, fed, segmenter, options["src_max_len_infer"])
         target_lexicon = Lexicon(store, "target", text.target_vocabulary)
         segments_targets = subwords and subwords.covers(text.target_vocabulary, text.bpe_delimiter)
         targets = _Targets(target_lexicon, segmenter if segments_targets else None, source)
 
-        rules = _rules(options, text, source, targets)
+        rules = _rules(options, inputs.best_only, text, source, targets)
         found, details = Translator(store, network, text)(
             targets.source_ids, targets.given.ids, rules
         )
@@ -53,7 +54,7 @@ def build(network: Network, text: Text, subwords: Subwords | None = None) -> Bui
         if network.decoder.attention:
             detailed["attention"] = found.padded(details.attention, 0.0)
         signatures = {
-            **translation_signatures(examples, fed, outputs),
+            **translation_signatures(inputs, outputs),
             "detailed": signature({contract.INPUT: fed}, detailed, "detailed"),
             **targets.signatures(fed, detailed),
         }
@@ -89,9 +90,7 @@ class _Targets:
         def to_batch(values: Tensor, filler: Any) -> Tensor:
             return tf.concat([values, tf.fill([batch], filler)], 0)[:batch]
 
-        self._text = tf.placeholder_with_default(
-            tf.constant([], tf.string), None, contract.TARGET_TEXT
-        )
+        self._text = optional_strings(contract.TARGET_TEXT)
         rows, oversized_text = as_rows(self._text)
         pieces = lexicon.segmented(rows, segmenter)
         self._tokens = tf.placeholder_with_default(pieces, None, contract.TARGET_TOKENS)
@@ -117,12 +116,17 @@ class _Targets:
 
 
 def _rules(
-    options: Mapping[str, Tensor], text: Text, source: Sentences, targets: _Targets
+    options: Mapping[str, Tensor],
+    best_only: Tensor,
+    text: Text,
+    source: Sentences,
+    targets: _Targets,
 ) -> Rules:
     forced, limits = (
         targets.forced,
         output_limits(text, source.ids.lengths, options["tgt_max_len_infer"]),
     )
+    penalties = [options["length_penalty_weight"], options["coverage_penalty_weight"]]
     return Rules(
         width=tf.where_v2(forced, 1, options["beam_width"]),
         limits=tf.where_v2(forced, targets.given.ids.lengths + 1, limits),
@@ -130,6 +134,7 @@ def _rules(
         coverage_penalty_weight=options["coverage_penalty_weight"],
         min_length=tf.where_v2(forced, 0, options["min_length"]),
         ban_unk=options["ban_unk"] & ~forced,
+        prunes=best_only & tf.reduce_all(tf.equal(penalties, 0.0)),
         temperature=options["sampling_temperature"],
         forced=forced,
         targets=None,

@@ -8,6 +8,7 @@ from typing import Any, Mapping, NamedTuple
 from .. import contract
 from ..tfcompat import Tensor, tf
 from .store import Store
+from .text_in import Inputs
 
 
 class Signature(NamedTuple):
@@ -34,16 +35,11 @@ def signature(inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], name:
     return Signature(inputs, own, contract.CLASSIFY if name == "classify" else contract.PREDICT)
 
 
-def translation_signatures(
-    examples: Tensor, sentences: Tensor, outputs: Mapping[str, Tensor]
-) -> dict[str, Signature]:
-    text = {contract.INPUT: sentences}
+def translation_signatures(inputs: Inputs, outputs: Mapping[str, Tensor]) -> dict[str, Signature]:
+    classes = {"classes": outputs["beams"], "scores": outputs["scores"]}
     views = {
-        contract.DEFAULT_SIGNATURE: (text, outputs),
-        "best": (text, {"seq_output": outputs["seq_output"]}),
-        "classify": (
-            {"inputs": examples},
-            {"classes": outputs["beams"], "scores": outputs["scores"]},
-        ),
+        contract.DEFAULT_SIGNATURE: ({contract.INPUT: inputs.sentences}, outputs),
+        "best": ({contract.INPUT: inputs.for_best}, {"seq_output": outputs["seq_output"]}),
+        "classify": ({"inputs": inputs.examples}, classes),
     }
     return {name: signature(*view, name) for name, view in views.items()}

@@ -9,6 +9,8 @@ from ..options import NO_HYPOTHESIS
 from ..tfcompat import Tensor, tf
 from .loops import in_row_order
 
+NO_TOKEN = -1
+
 
 def flatten_piece(
     rows: Tensor, scores: Tensor, log_probs: Tensor, tokens: Tensor, eos: int
@@ -18,7 +20,7 @@ def flatten_piece(
     `rows` are the request's rows that the piece holds; `tokens` is [time, sentences, beam].
     """
     ends_before = tf.cumsum(tf.cast(tf.equal(tokens, eos), tf.int32), exclusive=True)
-    kept = tf.equal(ends_before, 0) & (log_probs > NO_HYPOTHESIS)
+    kept = tf.equal(ends_before, 0) & (tokens > NO_TOKEN) & (log_probs > NO_HYPOTHESIS)
     coordinates = tf.cast(tf.where(kept), tf.int32)
     time, sentence, beam = tf.unstack(coordinates, 3, axis=1)
     places = tf.stack([tf.gather(rows, sentence), beam, time], 1)

@@ -21,6 +21,7 @@ class Rules:
     coverage_penalty_weight: Tensor
     min_length: Tensor
     ban_unk: Tensor
+    prunes: Tensor  # whether to drop beams that cannot become the best
     temperature: Tensor  # above 0 to sample
     forced: Tensor  # whether to follow `targets`
     targets: Tensor  # [sentences, time]: ids, each row ending in the end symbol
@@ -37,6 +38,11 @@ class Rules:
 
     def early_end_penalty(self, time: Tensor) -> Tensor:
         return tf.where_v2(time < self.min_length, -math.inf, 0.0)
+
+    def worth_growing(self, scores: Tensor, grows: Tensor) -> Tensor:
+        """Without penalties scores only fall, so a beam behind a finished one stays behind it."""
+        best_finished = tf.reduce_max(tf.where_v2(grows, -math.inf, scores), 1, keepdims=True)
+        return grows & (~self.prunes | (scores >= best_finished))
 
     def narrowing(self, proposer: Proposer, time: Tensor, rows: Rows) -> Callable[[Tensor], Tensor]:
         """Sampling and scoring are searches of width 1 in which a single token is allowed."""

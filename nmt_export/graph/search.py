@@ -12,6 +12,7 @@ from typing import Any, Callable, NamedTuple, Sequence, Tuple
 
 from ..tfcompat import Tensor, tf
 from .candidates import Proposer, gather_flat
+from .hypotheses import NO_TOKEN
 from .loops import Tapes, loop
 from .rows import Rows
 from .rules import Rules
@@ -49,7 +50,7 @@ class Carried(NamedTuple):
 class Found(NamedTuple):
     scores: Tensor  # [sentences, beam]
     log_probs: Tensor  # [sentences, beam]
-    tokens: Tensor  # [time, sentences, beam], with the end symbol after the end
+    tokens: Tensor  # [time, sentences, beam], then NO_TOKEN once a beam has ended or stopped
     token_log_probs: Tensor  # [time, sentences, beam]
     alignment_rows: Tensor  # [time, sentences, beam]: rows of `alignments`
     alignments: Tensor  # [rows of all steps, source]
@@ -116,7 +117,7 @@ class Selector:
         sentences = tf.size(rules.limits)
         self._own_slots = tf.reshape(tf.range(sentences * rules.width), [sentences, rules.width])
         self._first_candidate = 2 * self._own_slots[:, :1]
-        self._ends = tf.fill([sentences, rules.width], eos)
+        self._eos = eos
         self._limits = rules.limits[:, None]
 
     def __call__(
@@ -138,11 +139,11 @@ class Selector:
         parent_slots = pick(tf.gather(rows.slots, words.rows), self._own_slots)
         parent_rows = gather_flat(rows.of_slot, parent_slots)
         log_probs = pick(words.log_probs, tf.where(beams.live, ending, beams.log_probs))
-        grows = (best < rules.width) & (scores > -math.inf)
+        grows = rules.worth_growing(scores, (best < rules.width) & (scores > -math.inf))
         goes_on = tf.reduce_any(grows, 1, keepdims=True) & (time + 1 < self._limits)
         settled = log_probs / penalty + tf.gather(rules.coverage_penalty(coverage), parent_rows)
         scores = tf.where(gather_flat(beams.live, parent_slots) & goes_on, settled, scores)
-        tokens = pick(words.tokens, self._ends)
+        tokens = pick(words.tokens, tf.where_v2(beams.live, self._eos, NO_TOKEN))
         return Beams(grows & goes_on, tokens, parent_rows, log_probs, scores), parent_slots
 
 

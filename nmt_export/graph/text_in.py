@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Optional, Sequence
+from typing import Callable, NamedTuple, Optional, Sequence
 
 from .. import contract
 from ..model import UNKNOWN_ID
@@ -25,9 +25,21 @@ def character_class(characters: str) -> str:
     return "[" + "".join(f"\\x{{{ord(character):x}}}" for character in characters) + "]"
 
 
-def source_inputs() -> tuple[Tensor, Tensor]:
-    """Serialized Examples, and the text placeholder that defaults to their sentences."""
-    examples = tf.placeholder_with_default(tf.constant([], tf.string), None, name="examples")
+class Inputs(NamedTuple):
+    """One graph serves every signature: each input defaults to the ones before it."""
+
+    examples: Tensor  # serialized, for `classify`
+    for_best: Tensor  # sentences, for `best`
+    sentences: Tensor
+    best_only: Tensor
+
+
+def optional_strings(name: str) -> Tensor:
+    return tf.placeholder_with_default(tf.constant([], tf.string), None, name=name)
+
+
+def source_inputs() -> Inputs:
+    examples, for_best = optional_strings("examples"), optional_strings("best_input")
     serialized = tf.reshape(examples, [-1])
     parsed = tf.raw_ops.ParseExample(  # tf.io.parse_example now makes an op that 1.15 lacks
         serialized=serialized,
@@ -39,14 +51,21 @@ def source_inputs() -> tuple[Tensor, Tensor]:
         dense_shapes=[],
     )
     rows = parsed.sparse_indices[0][:, 0]
-    sentences = join_rows(parsed.sparse_values[0], rows, tf.size(serialized), " ")
-    return examples, tf.placeholder_with_default(sentences, None, name=contract.SOURCE_NODE)
+    features = join_rows(parsed.sparse_values[0], rows, tf.size(serialized), " ")
+    given = tf.concat([features, _join_tokens(for_best)], 0)
+    sentences = tf.placeholder_with_default(given, None, name=contract.SOURCE_NODE)
+    best_only = tf.placeholder_with_default(tf.size(for_best) > 0, [], contract.BEST_ONLY_NODE)
+    return Inputs(examples, for_best, sentences, best_only)
+
+
+def _join_tokens(fed: Tensor) -> Tensor:
+    shape = tf.concat([tf.shape(fed), [1]], 0)
+    return tf.reduce_join(tf.reshape(fed, [shape[0], tf.reduce_prod(shape[1:])]), 1, separator=" ")
 
 
 def as_rows(fed: Tensor) -> tuple[Tensor, Tensor]:
     """Strings of any rank as [batch] valid UTF-8, and which rows were emptied for their size."""
-    shape = tf.concat([tf.shape(fed), [1]], 0)
-    rows = tf.reduce_join(tf.reshape(fed, [shape[0], tf.reduce_prod(shape[1:])]), 1, separator=" ")
+    rows = _join_tokens(fed)
     oversized = tf.strings.length(rows) > MAX_ROW_BYTES
     # One invalid byte, copied to an output, would spoil a whole REST reply.
     rows = tf.strings.unicode_transcode(tf.where_v2(oversized, "", rows), "UTF-8", "UTF-8")

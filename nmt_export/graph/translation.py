@@ -10,16 +10,16 @@ from ..tfcompat import Tensor, tf
 from .decoder import DECODERS
 from .encoder import Encoded, Encoder
 from .hypotheses import Hypotheses, empty_piece, flatten_piece
-from .loops import in_pieces
+from .loops import PIECES_AT_ONCE, in_pieces
 from .ragged import Ragged
 from .rules import Rules
 from .search import Symbols, search
 from .store import Store
 
 # A piece is large enough for efficient products, and no larger.
-PIECE_SLOTS = 160  # sentences × beam
-PIECE_TOKENS = 1024  # sentences × source length
-PIECE_ALIGNMENTS = 10_240  # sentences × beam × source length
+FEWEST_SLOTS, MOST_SLOTS = 128, 640  # sentences × beam
+MOST_TOKENS = 1024  # sentences × source length
+MOST_ALIGNMENTS = 10_240  # sentences × beam × source length
 
 
 class Details(NamedTuple):
@@ -46,9 +46,12 @@ class Translator:
     def __call__(self, source: Ragged, targets: Ragged, rules: Rules) -> tuple[Hypotheses, Details]:
         longest, eos = source.longest(), self._symbols.eos
 
+        share = (tf.size(source.lengths) + PIECES_AT_ONCE - 1) // PIECES_AT_ONCE
+        slots = tf.clip_by_value(share * rules.width, FEWEST_SLOTS, MOST_SLOTS)
+
         def sentences_per_piece(length: Tensor) -> Tensor:
-            slots = tf.minimum(PIECE_SLOTS, PIECE_ALIGNMENTS // length)
-            return tf.minimum(slots // rules.width, PIECE_TOKENS // length)
+            by_slots = tf.minimum(slots, MOST_ALIGNMENTS // length) // rules.width
+            return tf.minimum(by_slots, MOST_TOKENS // length)
 
         def work(rows: Tensor) -> list[Tensor]:
             piece, wanted = source.take(rows), targets.take(rows)

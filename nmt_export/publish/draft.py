@@ -18,18 +18,6 @@ from ..saved import VARIABLES_PREFIX, Servable
 from ..tfcompat import SavedModel, Tensor, building, cpu_session, tf
 from .constants import share_loop_constants
 
-_BEAM_OUTPUTS = (
-    "beams",
-    "classes",
-    "scores",
-    "log_probs",
-    "tokens",
-    "lengths",
-    "finished",
-    "token_log_probs",
-    "attention",
-)
-
 
 def checksum(array: np.ndarray) -> tuple[Any, ...]:
     if array.dtype == object:
@@ -117,7 +105,9 @@ def _signature_def(signature: Signature, beam_width: int) -> Any:
 
     def output_shape(key: str, tensor: Tensor) -> list[int]:
         rank = tensor.shape.ndims
-        return [beam_width if axis == 1 and key in _BEAM_OUTPUTS else -1 for axis in range(rank)]
+        return [
+            beam_width if axis == 1 and key in contract.BEAM_OUTPUTS else -1 for axis in range(rank)
+        ]
 
     inputs: Mapping[str, Any] = {
         key: info(tensor, [-1]) for key, tensor in signature.inputs.items()

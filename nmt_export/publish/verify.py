@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from ..tfcompat import tf
 from .draft import Draft, checksum
 
 SCORE_TOLERANCE = 1e-4
-_PROBE_STEPS = 12
+# Sampling would differ from run to run, and a few steps use every weight.
+_PROBE_OPTIONS = {"sampling_temperature": 0.0, "tgt_max_len_infer": 12}
 
 
 def probe_sentences(text: Text) -> list[str]:
@@ -27,11 +29,31 @@ def probe_sentences(text: Text) -> list[str]:
     return [" ".join(words[:4]), " ".join(spread[:6])]
 
 
-def verify(folder: Path, draft: Draft, decoding: Decoding, probes: Sequence[str]) -> None:
+@dataclass(frozen=True)
+class Expected:
+    """What the draft held and answered before anything was written."""
+
+    checksums: Mapping[str, Any]
+    options: Mapping[str, Any]
+    probes: Mapping[str, Any]
+    probe_options: Mapping[str, Any]
+    answers: Mapping[str, np.ndarray]
+
+
+def expect(draft: Draft, decoding: Decoding, sentences: Sequence[str]) -> Expected:
+    options, probes = draft.option_feeds(decoding), {contract.INPUT: [*sentences, ""]}
+    repeatable = {name: value for name, value in _PROBE_OPTIONS.items() if name in options}
+    answers = draft.servable.call(
+        contract.DEFAULT_SIGNATURE, probes, None, {**options, **repeatable}
+    )
+    return Expected(draft.checksums, options, probes, repeatable, answers)
+
+
+def verify(folder: Path, expected: Expected) -> None:
     try:
         with contextlib.closing(open_servable(folder)) as written:
-            faults = _weight_faults(written, draft) or _option_faults(written, draft, decoding)
-            faults = faults or _decoding_faults(written, draft, decoding, [*probes, ""])
+            faults = _weight_faults(written, expected) or _option_faults(written, expected)
+            faults = faults or _decoding_faults(written, expected)
     except (LoadError, tf.errors.OpError) as error:
         faults = [f"it does not run: {cause_of(error)}"]
     if faults:
@@ -41,10 +63,10 @@ def verify(folder: Path, draft: Draft, decoding: Decoding, probes: Sequence[str]
         )
 
 
-def _weight_faults(written: Servable, draft: Draft) -> list[str]:
+def _weight_faults(written: Servable, expected: Expected) -> list[str]:
     groups: list[list[str]] = [[]]
     size = 0
-    for name, (shape, _) in draft.checksums.items():  # a few at a time, as each fetch is a copy
+    for name, (shape, _) in expected.checksums.items():  # a few at a time, as each fetch is a copy
         if size > TRANSFER_BYTES:
             groups.append([])
             size = 0
@@ -54,13 +76,13 @@ def _weight_faults(written: Servable, draft: Draft) -> list[str]:
         name
         for names in groups
         for name, array in zip(names, written.session.run([f"{name}:0" for name in names]))
-        if checksum(np.asarray(array)) != draft.checksums[name]
+        if checksum(np.asarray(array)) != expected.checksums[name]
     ]
     return [f"these weights are not the checkpoint's: {listing(changed, 3)}"] if changed else []
 
 
-def _option_faults(written: Servable, draft: Draft, decoding: Decoding) -> list[str]:
-    wanted = draft.option_feeds(decoding)
+def _option_faults(written: Servable, expected: Expected) -> list[str]:
+    wanted = expected.options
     stored = written.session.run({name: f"{contract.OPTION_SCOPE}/{name}:0" for name in wanted})
     return [
         f"{name} is {stored[name]}, not {value}"
@@ -69,15 +91,9 @@ def _option_faults(written: Servable, draft: Draft, decoding: Decoding) -> list[
     ]
 
 
-def _decoding_faults(
-    written: Servable, draft: Draft, decoding: Decoding, probes: Sequence[str]
-) -> list[str]:
-    # Sampling would differ from run to run, and a few steps use every weight.
-    repeatable: dict[str, Any] = {"sampling_temperature": 0.0, "tgt_max_len_infer": _PROBE_STEPS}
-    overrides = {name: repeatable[name] for name in draft.option_names if name in repeatable}
-    call = (contract.DEFAULT_SIGNATURE, {contract.INPUT: probes})
-    before = draft.servable.call(*call, options={**draft.option_feeds(decoding), **overrides})
-    after = written.call(*call, options=overrides)
+def _decoding_faults(written: Servable, expected: Expected) -> list[str]:
+    before = expected.answers
+    after = written.call(contract.DEFAULT_SIGNATURE, expected.probes, None, expected.probe_options)
     return [
         f"the probes' {key} changed from {before[key].flat[0]!r} to {after[key].flat[0]!r}"
         for key in before

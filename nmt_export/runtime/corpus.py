@@ -111,8 +111,11 @@ class Job:
 
     def translate(self, chunk: Sequence[Line]) -> Iterator[str]:
         sources = [line.source if line.readable else "" for line in chunk]
+        best_only = self._count == 1 or not (self._count or self._jsonl)
         results, *others = (
-            self._translator.translate(sources, detailed=self._detailed, **self._options)
+            self._translator.translate(
+                sources, detailed=self._detailed, best_only=best_only, **self._options
+            )
             for _ in range(self._draws)
         )
         if chunk[0].partner is not None:

@@ -49,17 +49,23 @@ class LocalTranslator(Translator):
         return None if decoding == self.manifest.options else decoding.inputs()
 
     def _call(
-        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any, best_only: bool
     ) -> Mapping[str, Any]:
         if signature not in self._servable.signatures:
             raise OptionError(
                 f"this export runs a fork's own search, so it has no signature {signature!r}."
             )
         feeds = {key: np.array(rows, dtype=object) for key, rows in inputs.items()}
-        outputs = self._servable.call(signature, feeds, None, options, [contract.TOKEN_COUNTS_NODE])
+        outputs = self._servable.call(
+            signature, feeds, None, options, [contract.TOKEN_COUNTS_NODE], best_only
+        )
         unknown, total = outputs.pop(contract.TOKEN_COUNTS_NODE).tolist()
         self.unknown_tokens += unknown
         self.source_tokens += total
+        if best_only:
+            outputs.update(
+                {key: outputs[key][:, :1] for key in contract.BEAM_OUTPUTS & set(outputs)}
+            )
         return {key: as_lists(array) for key, array in outputs.items()}
 
     def close(self) -> None:

@@ -42,7 +42,7 @@ class RemoteTranslator(Translator):
             )
 
     def _call(
-        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any, best_only: bool
     ) -> Mapping[str, Any]:
         body = {"signature_name": signature, "inputs": inputs}
         try:
@@ -63,7 +63,10 @@ class RemoteTranslator(Translator):
                 raise ServerError(
                     f"{self._shown} answered {response.status_code}: {reply['error']}"
                 )
-            return {**reply["outputs"], "status": reply["outputs"]["status"]}
+            outputs = {**reply["outputs"], "status": reply["outputs"]["status"]}
+            for key in contract.BEAM_OUTPUTS & set(outputs) if best_only else ():
+                outputs[key] = [beams[:1] for beams in outputs[key]]
+            return outputs
         except (ValueError, KeyError, TypeError):
             raise ServerError(
                 f"{self._shown} answered {response.status_code}, but not as a served export does. "

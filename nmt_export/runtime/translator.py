@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import abc
-from typing import Any, Iterable, Iterator, Mapping, Sequence, TypeVar
+import functools
+from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence, TypeVar
 
 from .. import contract
 from ..errors import OptionError
@@ -14,26 +15,35 @@ from .results import Score, Translation
 Self = TypeVar("Self", bound="Translator")
 
 # Outputs are padded to a call's longest row, so a call holds a bounded number of similar rows.
-CALL_CHARACTERS = 64 * 1024
+CALL_CHARACTERS = 256 * 1024
 
 
 class Translator(abc.ABC):
-    call_rows = 512
+    call_rows = 1024
 
     def translate(
-        self, sentences: Iterable[str | bytes], *, detailed: bool = False, **options: Any
+        self,
+        sentences: Iterable[str | bytes],
+        *,
+        detailed: bool = False,
+        best_only: bool = False,
+        **options: Any,
     ) -> list[Translation]:
         """Each sentence's beams, best first.
 
         Args:
             sentences: one string a sentence, in the form that the export asks for.
             detailed: also return source tokens, each token's log-probability and the attention.
+            best_only: return the best beam alone, which is the same beam but found sooner.
             **options: decoding options for this call alone, such as `beam_width=2`,
                 `length_penalty_weight=1.0`, `min_length=3` or `replace_unk=True`.
         """
         signature = "detailed" if detailed else contract.DEFAULT_SIGNATURE
         columns = {contract.INPUT: _texts(sentences, "sentences")}
-        return self._in_calls(signature, columns, self._checked(options), results.translations)
+        call = functools.partial(
+            self._call, signature, options=self._checked(options), best_only=best_only
+        )
+        return self._in_calls(columns, lambda inputs: results.translations(call(inputs)))
 
     def score(
         self,
@@ -61,16 +71,17 @@ class Translator(abc.ABC):
                 f"got {len(columns[contract.INPUT])} sentences and {len(targets)} translations; "
                 "pass one translation for each sentence."
             )
-        return self._in_calls(signature, columns, self._checked(options), results.scores)
+        call = functools.partial(
+            self._call, signature, options=self._checked(options), best_only=False
+        )
+        return self._in_calls(columns, lambda inputs: results.scores(call(inputs)))
 
-    def _in_calls(
-        self, signature: str, columns: Mapping[str, list[str]], options: Any, parse: Any
-    ) -> Any:
+    def _in_calls(self, columns: Mapping[str, list[str]], answer_rows: Callable[..., Any]) -> Any:
         sizes = [sum(map(len, row)) for row in zip(*columns.values())]
         answers: list[Any] = [None] * len(sizes)
         for rows in _similar_rows(sizes, self.call_rows):
             inputs = {key: [column[row] for row in rows] for key, column in columns.items()}
-            for row, answer in zip(rows, parse(self._call(signature, inputs, options))):
+            for row, answer in zip(rows, answer_rows(inputs)):
                 answers[row] = answer
         return answers
 
@@ -80,7 +91,7 @@ class Translator(abc.ABC):
 
     @abc.abstractmethod
     def _call(
-        self, signature: str, inputs: Mapping[str, list[str]], options: Any
+        self, signature: str, inputs: Mapping[str, list[str]], options: Any, best_only: bool
     ) -> Mapping[str, Any]:
         """A signature's outputs, as nested lists of str and numbers."""
 

@@ -19,12 +19,17 @@ def export_pending(plan: Plan) -> dict[str, str]:
     failures = {}
     same_weights = next(filter(None, (target.current_version() for target in plan.targets)), None)
     with contextlib.closing(prepare(plan.run)) as prepared:
-        for target in plan.pending():
+        pending = plan.pending()
+        for target in pending:
             try:
                 decoding = prepared.decoding(dict(target.flags))
                 origin = {FINGERPRINT: target.fingerprint}
                 same_weights = prepared.publish(
-                    Destination(target.base), decoding, same_weights, **origin
+                    Destination(target.base),
+                    decoding,
+                    same_weights,
+                    target is pending[-1],
+                    **origin,
                 )
             except NmtExportError as error:
                 failures[target.base.name] = str(error)

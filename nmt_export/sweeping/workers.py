@@ -75,10 +75,10 @@ def work() -> None:
     notes = logging.handlers.BufferingHandler(1000)
     logging.getLogger("nmt_export").handlers = [notes]
     logging.getLogger("nmt_export").propagate = False
+    import_tensorflow_quietly()
     while True:
         function, arguments = tasks.get()
         try:
-            import_tensorflow_quietly()
             result = function(*arguments)
         except (NmtExportError, OSError) as error:
             result = NmtExportError(str(error))
