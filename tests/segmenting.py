@@ -1,9 +1,13 @@
 """The graph's segmenter on its own, and text to try it on."""
 
+import io
+import json
 import random
+import sys
 
 import numpy as np
 import sentencepiece
+from subword_nmt.learn_bpe import learn_bpe
 
 from nmt_export.graph.endpoints import Built, signature
 from nmt_export.graph.segment import segmenter_for
@@ -12,6 +16,8 @@ from nmt_export.graph.text_in import Lexicon, as_rows
 from nmt_export.model import Text
 from nmt_export.publish.draft import Draft
 from nmt_export.tfcompat import building, tf
+
+from support import run
 
 FRAGMENTS = [
     *"日本語の文章中文한국어ｶﾞﾊﾟ",
@@ -43,6 +49,32 @@ def generated_text(count, seed):
     """CJK, emoji, combining marks, full-width forms and odd spaces, at random."""
     rng = random.Random(seed)
     return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(30))) for _ in range(count)]
+
+
+def train(path, corpus, **flags):
+    """In a process of its own: training crashes in one that has loaded TensorFlow 1.15."""
+    script = (
+        "import json, sys, sentencepiece; corpus, flags = json.load(sys.stdin); sentencepiece."
+        "SentencePieceTrainer.train(sentence_iterator=iter(corpus), "
+        "model_writer=open(sys.argv[1], 'wb', 0), **flags)"
+    )
+    flags = {"vocab_size": 600, "hard_vocab_limit": False, **flags}
+    run(sys.executable, "-c", script, path, stdin=json.dumps([corpus, flags]).encode())
+    return path
+
+
+def learn(path, corpus, merges, version):
+    codes = io.StringIO()
+    learn_bpe(io.StringIO("\n".join(" ".join(line.split()) for line in corpus)), codes, merges)
+    text = codes.getvalue()
+    if version == "0.1":  # no header, and the word end is a symbol of its own
+        pairs = [line.split(" ") for line in text.split("\n")[1:-1]]
+        finals = sorted({right[0] for _, right in pairs if right[1:] == "</w>"})
+        text = "".join(
+            f"{left} {right}\n" for left, right in [*((c, "</w>") for c in finals), *pairs]
+        )
+    path.write_text(text, "utf-8")
+    return path
 
 
 def split(spaced):

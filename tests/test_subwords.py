@@ -1,15 +1,14 @@
 """The graph's pieces against those of the sentencepiece and subword-nmt libraries."""
 
 import io
-import json
+import os
 import random
-import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from subword_nmt.apply_bpe import BPE
-from subword_nmt.learn_bpe import learn_bpe
 
 import nmt_export
 from nmt_export.graph import text_out
@@ -17,13 +16,14 @@ from nmt_export.model import Text
 from nmt_export.reader.subword_files import read_bpe_codes, read_sentencepiece
 from nmt_export.tfcompat import tf
 
-from segmenting import generated_text, graph_segmenter, library_pieces
-from support import CORPUS, DEMO, MODELS, evaluate, lines, run, shared
+from segmenting import generated_text, graph_segmenter, learn, library_pieces, train
+from support import CORPUS, DEMO, MODELS, evaluate, lines, shared
 
 TRAINING = (
     lines(CORPUS / "raw.test.de") + lines(CORPUS / "raw.test.en") + generated_text(400, seed=1)
 )
 SAMPLES = lines(CORPUS / "raw.dev.de") + generated_text(1000, seed=2)
+PUBLISHED = list(filter(None, os.environ.get("NMT_EXPORT_SPM_MODELS", "").split(os.pathsep)))
 SYMBOLS = ["<sep>", "<sep>x", "ＡＢ", "the", "😀"]
 VARIANTS = {
     "default": {},
@@ -35,32 +35,6 @@ VARIANTS = {
     },
     "across-words": {"split_by_whitespace": False, "character_coverage": 0.98},
 }
-
-
-def train(path, corpus, **flags):
-    """In a process of its own: training crashes in one that has loaded TensorFlow 1.15."""
-    script = (
-        "import json, sys, sentencepiece; corpus, flags = json.load(sys.stdin); sentencepiece."
-        "SentencePieceTrainer.train(sentence_iterator=iter(corpus), "
-        "model_writer=open(sys.argv[1], 'wb', 0), **flags)"
-    )
-    flags = {"vocab_size": 600, "hard_vocab_limit": False, **flags}
-    run(sys.executable, "-c", script, path, stdin=json.dumps([corpus, flags]).encode())
-    return path
-
-
-def learn(path, corpus, merges, version):
-    codes = io.StringIO()
-    learn_bpe(io.StringIO("\n".join(" ".join(line.split()) for line in corpus)), codes, merges)
-    text = codes.getvalue()
-    if version == "0.1":  # no header, and the word end is a symbol of its own
-        pairs = [line.split(" ") for line in text.split("\n")[1:-1]]
-        finals = sorted({right[0] for _, right in pairs if right[1:] == "</w>"})
-        text = "".join(
-            f"{left} {right}\n" for left, right in [*((c, "</w>") for c in finals), *pairs]
-        )
-    path.write_text(text, "utf-8")
-    return path
 
 
 def assert_same_pieces(path, rows):
@@ -102,6 +76,16 @@ def test_real_text(algorithm, tmp_path):
             train(tmp_path / "model", rows[::2], model_type=algorithm, vocab_size=2000),
             rows + unbroken,
         )
+
+
+@pytest.mark.skipif(not PUBLISHED, reason="needs .model files in NMT_EXPORT_SPM_MODELS")
+def test_published_models():
+    folder = shared("corpora/multi30k")
+    rows = (
+        lines(folder / "raw.dev.en") + lines(folder / "raw.dev.de") + generated_text(5000, seed=3)
+    )
+    for path in PUBLISHED:
+        assert_same_pieces(Path(path), rows)
 
 
 @pytest.fixture(scope="module", params=["unigram", "bpe"])

@@ -1,0 +1,221 @@
+"""Measure segmenting, the server and sweeps against plain translating and exporting.
+
+Every figure is a ratio from one run. Nothing else should run on the machine meanwhile.
+"""
+
+import asyncio
+import contextlib
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+import nmt_export
+from nmt_export.quiet import import_tensorflow_quietly
+
+from benchmark import run_process
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+
+COMMAND = (sys.executable, "-m", "nmt_export")
+CLIENTS = 32
+
+
+def seconds(function, *arguments):
+    began = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - began
+
+
+def batches(rows, size):
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def disk_bytes(folder):
+    return sum({p.stat().st_ino: p.stat().st_size for p in folder.rglob("*")}.values())
+
+
+def resident_megabytes(process):
+    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+
+
+@contextlib.asynccontextmanager
+async def clients_of(server):
+    """A function that sends one sentence, for each protocol."""
+    import aiohttp
+    import grpc
+    from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        stub = prediction_service_pb2_grpc.PredictionServiceStub(
+            grpc.aio.insecure_channel(server.grpc)
+        )
+
+        async def by_rest(sentence):
+            async with session.post(
+                f"{server.url}:predict", json={"instances": [sentence]}
+            ) as reply:
+                await reply.json()
+
+        async def by_grpc(sentence):
+            tensor = {
+                "dtype": "DT_STRING",
+                "tensor_shape": {"dim": [{"size": 1}]},
+                "string_val": [sentence.encode()],
+            }
+            await stub.Predict(
+                predict_pb2.PredictRequest(model_spec={"name": "nmt"}, inputs={"seq_input": tensor})
+            )
+
+        yield {"REST": by_rest, "gRPC": by_grpc}
+
+
+async def timed_clients(send, sentences, count):
+    remaining = iter(sentences)
+
+    async def client():
+        for sentence in remaining:
+            await send(sentence)
+
+    began = time.perf_counter()
+    await asyncio.gather(*(client() for _ in range(count)))
+    return time.perf_counter() - began
+
+
+@dataclass
+class Bench:
+    model: Path
+    corpus: Path
+    scratch: Path
+
+    def lines(self, name):
+        return (self.corpus / name).read_text("utf-8").splitlines()
+
+    def export(self):
+        return nmt_export.export(
+            self.model, tempfile.mkdtemp(dir=self.scratch), tgt_max_len_infer=50
+        )
+
+    def case_segmenting(self):
+        from nmt_export.reader.subword_files import read_bpe_codes, read_sentencepiece
+
+        from segmenting import graph_segmenter, learn, train
+
+        raw, tokenized = self.lines("raw.dev.en"), self.lines("dev.en")
+        text, file = raw + self.lines("raw.dev.de"), self.scratch / "subwords"
+        models = {
+            "unigram": read_sentencepiece(train(file, text, vocab_size=6000)),
+            "sentencepiece bpe": read_sentencepiece(
+                train(file, text, vocab_size=6000, model_type="bpe")
+            ),
+            "subword-nmt": read_bpe_codes(learn(file, text, 6000, "0.2")),
+        }
+        translator, rng = nmt_export.load(self.export()), random.Random(1)
+        for name, model in models.items():
+            segment, shares = graph_segmenter(model), []
+            for size, count in ((1, 100), (32, 320)):
+                pairs = list(zip(batches(raw[:count], size), batches(tokenized[:count], size)))
+                times = [(seconds(segment, a), seconds(translator.translate, b)) for a, b in pairs]
+                cutting, translating = map(sum, zip(*times[1:]))
+                shares.append(f"{cutting / (cutting + translating):.1%} of a request of {size}")
+            vocabulary = model.scores if hasattr(model, "scores") else map("".join, model.merges)
+            unbroken = {
+                "one letter": "e" * 65536,
+                "random letters": "".join(rng.choices("etaoinshrdlu", k=65536)),
+                "text": "".join(text),
+                "the vocabulary in order": "".join(vocabulary).replace("▁", "") * 9,
+                "a ligature of 18 letters": "ﷺ" * 65536,
+            }
+            rows = {kind: row.replace(" ", "").encode()[:65535] for kind, row in unbroken.items()}
+            worst = ", ".join(
+                f"{kind} {seconds(segment, [row]):.2f} s" for kind, row in rows.items()
+            )
+            click.echo(f"{name}: {' and '.join(shares)}; 64 KiB without a space: {worst}")
+
+    def case_server(self):
+        asyncio.run(self._server())
+
+    async def _server(self):
+        from servers import serving
+
+        export, lines = self.export(), self.lines("test2016.en")
+        translator = nmt_export.load(export)
+        with serving(export) as server:
+            async with clients_of(server) as senders:
+                for name, send in senders.items():
+                    direct = served = 0.0
+                    for turn in batches(lines[:960], 320):
+                        direct += sum(
+                            seconds(translator.translate, rows) for rows in batches(turn, CLIENTS)
+                        )
+                        served += await timed_clients(send, turn, CLIENTS)
+                    extra = [
+                        await timed_clients(send, turn, 1)
+                        - sum(seconds(translator.translate, [row]) for row in turn)
+                        for turn in batches(lines[:200], 10)
+                    ]
+                    click.echo(
+                        f"{name}: {CLIENTS} clients get {direct / served:.0%} of direct batches; "
+                        f"a lone request takes {statistics.median(extra) * 100:.1f} ms more"
+                    )
+                sizes = []
+                for turn in range(10):
+                    await timed_clients(
+                        senders["REST" if turn % 2 else "gRPC"], lines[:1000], CLIENTS
+                    )
+                    sizes.append(f"{resident_megabytes(server.process):.0f}")
+                click.echo(f"memory in MB after each 1,000 of 10,000 requests: {' '.join(sizes)}")
+
+    def case_sweep(self):
+        from support import MODELS
+
+        runs, out = self.scratch / "runs", self.scratch / "out"
+        for name, folder in MODELS.items():
+            shutil.copytree(folder, runs / name)
+        sweep = (*COMMAND, "sweep", runs, "--export_path", out, "--beam_width=2,5")
+        first, second = (run_process(*sweep)[0] for _ in range(2))
+        apart = sum(
+            run_process(*COMMAND, run, f"--beam_width={width}")[0]
+            for run in runs.iterdir()
+            for width in (2, 5)
+        )
+        click.echo(
+            f"{len(MODELS)} runs x 2: {apart / first:.1f}x separate commands ({first:.1f} s "
+            f"against {apart:.0f} s); run again, {second / first:.1%} of the time"
+        )
+        grid = {"beam_width": [2, 5, 10], "length_penalty_weight": [0, 1]}
+        dev = {
+            "inference_input_file": self.corpus / "dev.en",
+            "inference_ref_file": self.corpus / "dev.de",
+        }
+        result = nmt_export.sweep(self.model, self.scratch / "grid", **grid, **dev)
+        click.echo(
+            "3 widths x 2 penalties: "
+            f"{disk_bytes(result.base) / disk_bytes(Path(self.export())):.2f} times one export's "
+            "disk"
+        )
+
+
+CASES = [name[len("case_") :] for name in vars(Bench) if name.startswith("case_")]
+FOLDER = click.Path(exists=True, resolve_path=True, path_type=Path)
+
+
+@click.command(help=__doc__)
+@click.option("--model", required=True, type=FOLDER, help="An English-German training directory.")
+@click.option("--corpus", required=True, type=FOLDER, help="With dev.*, raw.dev.* and test2016.en.")
+@click.argument("cases", nargs=-1, type=click.Choice(CASES))
+def main(model, corpus, cases):
+    import_tensorflow_quietly()
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in cases or CASES:
+            getattr(Bench(model, corpus, Path(scratch)), f"case_{case}")()
+
+
+if __name__ == "__main__":
+    main()
