@@ -6,7 +6,7 @@ import math
 
 from .. import model
 from ..tfcompat import Tensor, tf
-from .encoder import Encoded
+from .encoder import Encoded, source_width
 from .linear import Linear
 from .rows import Rows
 from .store import Store
@@ -47,7 +47,7 @@ class Attention:
 
     def prepare(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
         """The keys, and a [sentences, source] mask to add to scores."""
-        inside = tf.sequence_mask(encoded.lengths)
+        inside = tf.sequence_mask(encoded.lengths, source_width(encoded.lengths))
         return project(encoded, self._keys), tf.where_v2(inside, 0.0, -math.inf)
 
     def align(self, queries: Tensor, prepared: tuple[Tensor, Tensor], rows: Rows) -> Tensor:

@@ -8,7 +8,7 @@ from .. import model
 from ..tfcompat import Tensor, tf
 from .attention import Attention, project, weighted_sum
 from .cells import Layer, State
-from .encoder import Encoded
+from .encoder import Encoded, source_width
 from .linear import Linear
 from .rows import Rows
 from .search import Step
@@ -44,11 +44,11 @@ class PlainDecoder:
 
     def start(self, encoded: Encoded) -> tuple[Step, Any]:
         """The step function for these sentences, and a first state with a row for each."""
-        source_width = encoded.lengths[0]
+        width = source_width(encoded.lengths)
 
         def step(states: Any, parents: Tensor, tokens: Tensor, rows: Rows) -> Any:
             output, states = self._run_stack(states, Parents(parents), tokens)
-            return self._output.in_tiles(output), tf.zeros([tf.size(tokens), source_width]), states
+            return self._output.in_tiles(output), tf.zeros([tf.size(tokens), width]), states
 
         return step, self._first_states(encoded)
 

@@ -13,6 +13,14 @@ from .ragged import Ragged
 from .store import Store
 
 
+def source_width(lengths: Tensor) -> Tensor:
+    """The size of attention's source axis, for lengths that come longest first.
+
+    It is rounded up because oneDNN compiles and keeps a batched product for each shape it meets.
+    """
+    return (lengths[0] + 7) // 8 * 8
+
+
 class Packing:
     """Time-major order without padding: every first token, then every second one, and so on.
 
@@ -28,7 +36,7 @@ class Packing:
         self.last = self._at(lengths - 1, sentences)  # [sentences]
         # Gathering by `mirror` reverses each sentence.
         self.mirror = self._at(tf.gather(lengths, self.sentence) - 1 - self.time, self.sentence)
-        clamped = tf.minimum(tf.range(lengths[0]), lengths[:, None] - 1)
+        clamped = tf.minimum(tf.range(source_width(lengths)), lengths[:, None] - 1)
         self.padded = self._at(clamped, sentences[:, None])  # [sentences, time]
 
     def _at(self, time: Tensor, sentence: Tensor) -> Tensor:

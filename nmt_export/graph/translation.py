@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..model import Network, Text
 from ..tfcompat import Tensor, tf
 from .decoder import DECODERS
-from .encoder import Encoded, Encoder
+from .encoder import Encoded, Encoder, source_width
 from .hypotheses import Hypotheses, empty_piece, flatten_piece
 from .loops import PIECES_AT_ONCE, in_pieces
 from .ragged import Ragged
@@ -64,12 +64,15 @@ class Translator:
                 targets=wanted.padded(wanted.longest() + 1, eos),
             )
             found = search(
-                *self._decoder.start(encoded), piece.longest(), self._symbols, piece_rules
+                *self._decoder.start(encoded),
+                source_width(piece.lengths),
+                self._symbols,
+                piece_rules,
             )
             flat, kept = flatten_piece(rows, found.scores, found.log_probs, found.tokens, eos)
             alignment_rows = tf.gather_nd(found.alignment_rows, kept)
             attended = tf.argmax(found.alignments, 1, output_type=tf.int32)
-            attention = tf.gather(found.alignments, alignment_rows)
+            attention = tf.gather(found.alignments, alignment_rows)[:, : piece.longest()]
             return [
                 *flat,
                 tf.gather_nd(found.token_log_probs, kept),
