@@ -19,7 +19,7 @@ setup(
     install_requires=[
         # On 3.7 and 3.8 a fork brings its own TensorFlow, which may go by another name.
         'tensorflow>=1.15; python_version >= "3.9"',
-        "numpy>=1.16",
+        "numpy>=1.17",
         "sentencepiece>=0.1.91",
         "click>=8.0",
         "filelock>=3.4",

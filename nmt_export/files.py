@@ -20,11 +20,13 @@ def open_text(file: str | int) -> TextIO:
 def read_lines(file: TextIO) -> Iterator[str]:
     """Lines without their ends. One that is far too long to translate is never held whole."""
     most = MAX_ROW_BYTES + 3
-    for line in iter(lambda: file.readline(most), ""):
+    for number, line in enumerate(iter(lambda: file.readline(most), "")):
         rest = line
         while len(rest) == most and not rest.endswith("\n"):
             rest = file.readline(most)
-        yield line.rstrip("\r\n")
+        # A stray CR must not shift a corpus, so CR ends lines only in a file that has no LF.
+        has_no_lf = number == 0 and len(line) < most and not line.endswith("\n")
+        yield from line.rstrip("\r\n").split("\r" if has_no_lf else "\n")
 
 
 def is_text(line: str) -> bool:

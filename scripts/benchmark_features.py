@@ -138,6 +138,37 @@ class Bench:
             )
             click.echo(f"{name}: {' and '.join(shares)}; 64 KiB without a space: {worst}")
 
+    def case_loaders(self):
+        from nmt_export.tfcompat import tensorflow, tf
+
+        export, lines = self.export(), self.lines("test2016.en")
+
+        def session(**config):
+            opened = tf.Session(graph=tf.Graph(), config=tf.ConfigProto(**config))
+            with opened.graph.as_default():
+                tf.saved_model.load(opened, ["serve"], export)
+            return lambda rows: opened.run("decoder_output_bm:0", {"src_placeholder:0": rows})
+
+        loaded = tensorflow.saved_model.load(export)
+        ways = {
+            "nmt_export.load": nmt_export.load(export).translate,
+            "a session with one thread an op": session(intra_op_parallelism_threads=1),
+            "a default session": session(),
+            "tf.saved_model.load": lambda rows: loaded.signatures["serving_default"](
+                tf.constant(rows)
+            ),
+        }
+        for size, count in ((32, 352), (1, 101)):
+            turns = [
+                [seconds(way, rows) for way in ways.values()]
+                for rows in batches(lines[:count], size)
+            ]
+            totals = list(map(sum, zip(*turns[1:])))
+            shares = ", ".join(
+                f"{name} {totals[0] / total:.0%}" for name, total in zip(ways, totals)
+            )
+            click.echo(f"speed in batches of {size}: {shares}")
+
     def case_server(self):
         asyncio.run(self._server())
 

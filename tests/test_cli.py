@@ -93,6 +93,11 @@ def test_lines_stay_aligned_however_the_file_was_saved(translate, monkeypatch):
     assert translate(content.encode())[0] == [BEST[0], "", BEST[1], "", BEST[2]]
 
 
+def test_carriage_returns_end_lines_only_where_nothing_else_does(translate):
+    assert translate("\r".join(SOURCES).encode() + b"\r")[0] == BEST
+    assert translate([source.replace(" ", "\r", 1) for source in SOURCES])[0] == BEST
+
+
 def test_bad_lines_are_errors_and_the_rest_is_translated(translate):
     content = b"\n".join(
         [b"a " * 1025, SOURCES[0].encode(), b"caf\xe9", b"a" * 300_000, SOURCES[1].encode()]

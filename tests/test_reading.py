@@ -147,6 +147,12 @@ def test_spare_rows_for_line_breaks_that_only_python_sees(tmp_path):
     ]
 
 
+def test_repeats_that_only_the_trainers_copy_would_have(tmp_path):
+    write_lines(tmp_path / "vocab", ["a", "a ", "<s>"])
+    with pytest.raises(ModelError, match="'a' on line 2 .*'<s>' on line 3"):
+        vocabulary.read(tmp_path / "vocab", SYMBOLS, 6)
+
+
 def test_paths_with_spaces_accents_and_brackets(tmp_path, caplog):
     folder = copy_model("luong", tmp_path / "my modèle [v2]*")
     before = snapshot(folder)

@@ -39,7 +39,7 @@ def resolve(creator: Any) -> Any:
     sys.path.append(os.getcwd())  # as `python -m` has it
     try:
         return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
+    except Exception as error:  # importing runs the fork's code
         raise OptionError(
             f"cannot import --model_creator={creator}: {error}. Write it as package.module:Class, "
             "and run in the fork's folder and environment."

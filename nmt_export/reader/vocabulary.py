@@ -34,8 +34,11 @@ def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
     entries = list(filter(None, lines))
     words = [word.strip() for entry in entries for word in f"{entry}\n".splitlines()]
     lacks_symbols = words[: len(symbols)] != list(symbols)
-    faults = _repeats(lines, symbols if lacks_symbols else ())
-    if lacks_symbols:
+    faults = _repeats(lines, ())
+    if lacks_symbols:  # the trainer then writes a copy of the stripped words
+        faults = _repeats(
+            [word.strip() for line in lines for word in f"{line}\n".splitlines()], symbols
+        )
         entries = words = [*symbols, *words]
     if size and len(words) != size:
         added = f" with {' '.join(symbols)} put first" if lacks_symbols else ""

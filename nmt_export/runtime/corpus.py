@@ -57,7 +57,8 @@ def chunks(
     lines: Iterator[Line], total: int | None, waits: bool, shows_bar: bool
 ) -> Iterator[list[Line]]:
     """If reading `waits`, as at a terminal or a pipe, a chunk is whatever has arrived."""
-    whole = iter(lambda: list(itertools.islice(lines, CHUNK_LINES)), [])
+    size = CHUNK_LINES // 4 if shows_bar else CHUNK_LINES  # so that the bar moves
+    whole = iter(lambda: list(itertools.islice(lines, size)), [])
     with tqdm(total=total, unit="line", disable=not shows_bar) as bar:
         for chunk in _as_they_come(lines) if waits else whole:
             yield chunk

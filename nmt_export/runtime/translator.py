@@ -16,6 +16,7 @@ Self = TypeVar("Self", bound="Translator")
 
 # Outputs are padded to a call's longest row, so a call holds a bounded number of similar rows.
 CALL_CHARACTERS = 256 * 1024
+DETAILED_CALL_CHARACTERS = 4 * 1024  # attention grows with the square of a row's length
 
 
 class Translator(abc.ABC):
@@ -43,7 +44,10 @@ class Translator(abc.ABC):
         call = functools.partial(
             self._call, signature, options=self._checked(options), best_only=best_only
         )
-        return self._in_calls(columns, lambda inputs: results.translations(call(inputs)))
+        characters = DETAILED_CALL_CHARACTERS if detailed else CALL_CHARACTERS
+        return self._in_calls(
+            columns, characters, lambda inputs: results.translations(call(inputs))
+        )
 
     def score(
         self,
@@ -74,12 +78,14 @@ class Translator(abc.ABC):
         call = functools.partial(
             self._call, signature, options=self._checked(options), best_only=False
         )
-        return self._in_calls(columns, lambda inputs: results.scores(call(inputs)))
+        return self._in_calls(columns, CALL_CHARACTERS, lambda inputs: results.scores(call(inputs)))
 
-    def _in_calls(self, columns: Mapping[str, list[str]], answer_rows: Callable[..., Any]) -> Any:
+    def _in_calls(
+        self, columns: Mapping[str, list[str]], characters: int, answer_rows: Callable[..., Any]
+    ) -> Any:
         sizes = [sum(map(len, row)) for row in zip(*columns.values())]
         answers: list[Any] = [None] * len(sizes)
-        for rows in _similar_rows(sizes, self.call_rows):
+        for rows in _similar_rows(sizes, self.call_rows, characters):
             inputs = {key: [column[row] for row in rows] for key, column in columns.items()}
             for row, answer in zip(rows, answer_rows(inputs)):
                 answers[row] = answer
@@ -122,10 +128,10 @@ def _texts(values: Any, name: str) -> list[str]:
     return texts
 
 
-def _similar_rows(sizes: Sequence[int], most: int) -> Iterator[list[int]]:
+def _similar_rows(sizes: Sequence[int], most: int, characters: int) -> Iterator[list[int]]:
     order = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
     start = 0
     while start < len(order):
-        count = max(1, min(most, CALL_CHARACTERS // max(1, sizes[order[start]])))
+        count = max(1, min(most, characters // max(1, sizes[order[start]])))
         yield order[start : start + count]
         start += count

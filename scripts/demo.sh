@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Sets up .venv, exports the demo model and prints every beam of a sentence.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+[ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
+[ -x .venv/bin/nmt-export ] || .venv/bin/pip install --quiet --editable '.[serve]'
+
+.venv/bin/nmt-export examples/demo --spm_model examples/demo/spm.model \
+  --export_path exports/demo --keep_versions 1
+echo
+.venv/bin/nmt-export translate exports/demo --num_translations_per_input 5 \
+  "${1:-The red man likes an old cat often.}"
