@@ -55,6 +55,7 @@ def test_raw_sources(name, loaded):
 @pytest.mark.parametrize("name", ["gnmt-v2", "nas"])
 def test_the_paths_that_large_models_take(name, monkeypatch, tmp_path):
     monkeypatch.setattr(linear, "TILE_COLUMNS", 20)
+    monkeypatch.setattr(linear, "_VECTOR_COLUMNS", 4)
     monkeypatch.setattr(decoder, "MAX_INPUT_TABLE_BYTES", 0)
     answers = expected(MODELS[name])
     run = answers["runs"][-1]

@@ -17,7 +17,7 @@ def luong(queries: Tensor, keys: Tensor, rows: Rows) -> Tensor:
 
     [rows, units] and [sentences, source, units] to [rows, source]
     """
-    return rows.collect(tf.matmul(rows.spread(queries), rows.window(keys), transpose_b=True))
+    return rows.times_own(queries, keys, transpose=True)
 
 
 def bahdanau(queries: Tensor, keys: Tensor, rows: Rows, vector: Tensor) -> Tensor:
@@ -25,11 +25,6 @@ def bahdanau(queries: Tensor, keys: Tensor, rows: Rows, vector: Tensor) -> Tenso
     hidden = tf.tanh(tf.gather(keys, rows.sentences) + queries[:, None])  # [rows, source, units]
     scores = tf.matmul(tf.reshape(hidden, [-1, tf.size(vector)]), vector)
     return tf.reshape(scores, tf.shape(hidden)[:2])
-
-
-def weighted_sum(alignments: Tensor, values: Tensor, rows: Rows) -> Tensor:
-    """[rows, source], [sentences, source, n] to [rows, n]"""
-    return rows.collect(tf.matmul(rows.spread(alignments), rows.window(values)))
 
 
 def project(encoded: Encoded, linear: Linear) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, Callable, Sequence
 
 from .. import model
 from ..tfcompat import Tensor, tf
-from .attention import Attention, project, weighted_sum
+from .attention import Attention, project
 from .cells import Layer, State
 from .encoder import Encoded, source_width
 from .linear import Linear
@@ -24,6 +24,7 @@ class Parents:
     def __init__(self, parents: Tensor) -> None:
         self.of_row = parents
         self._distinct, self._place = tf.unique(parents)
+        self.under_way: list[Tensor] = []  # the products of the layer below
 
     def product(self, linear: Linear, previous: Tensor) -> Tensor:
         """[distinct parents, n]"""
@@ -101,7 +102,7 @@ class StandardDecoder(PlainDecoder):
             fed = parents.product(self._feed, attended)
             output, states = self._run_stack(states, parents, tokens, fed)
             alignments = self._attention.align(output, prepared, rows)
-            attended = self._from_output(output) + weighted_sum(alignments, values, rows)
+            attended = self._from_output(output) + rows.times_own(alignments, values)
             logits = self._output.in_tiles(attended if self._output_attention else output)
             return logits, alignments, (states, attended)
 
@@ -133,13 +134,13 @@ class GnmtDecoder(PlainDecoder):
         def step(state: Any, parent_rows: Tensor, tokens: Tensor, rows: Rows) -> Any:
             previous, parents = state[0], Parents(parent_rows)
             earlier = tf.gather(state[1], parent_rows)  # alignments stand in for the context
-            products = self._embed(tokens) + weighted_sum(earlier, values[0], rows)
+            products = self._embed(tokens) + rows.times_own(earlier, values[0])
             states = [_advance(self._layers[0], products, previous[0], parents)]
             output = states[0][0]
             alignments = self._attention.align(output, prepared, rows)
             fed = alignments if self._feeds_new_context else earlier
             for layer, before, value in list(zip(self._layers, previous, values))[1:]:
-                products = layer.from_input(output) + weighted_sum(fed, value, rows)
+                products = layer.from_input(output) + rows.times_own(fed, value)
                 states.append(_advance(layer, products, before, parents))
                 output = layer.output(output, states[-1][0])
             return self._output.in_tiles(output), alignments, (states, alignments)
@@ -158,10 +159,14 @@ DECODERS = {
 def _advance(
     layer: Layer, x: Tensor, previous: State, parents: Parents, fed: Tensor = None
 ) -> State:
-    r = parents.product(layer.from_state, previous[0])
+    # Held back, this product keeps a core busy while the layer below works through its gates.
+    with tf.control_dependencies(parents.under_way):
+        h = tf.identity(previous[0])
+    r = parents.product(layer.from_state, h)
     if fed is not None and layer.only_adds_products:
         r += fed  # before the rows multiply
     elif fed is not None:
         x += parents.to_rows(fed)
+    parents.under_way = [r]
     state = tuple(tf.gather(part, parents.of_row) for part in previous)
     return layer.advance(x, parents.to_rows(r), state)

@@ -14,7 +14,7 @@ from ..tfcompat import Tensor, tf
 from .store import Store
 
 TILE_COLUMNS = 480  # with 512 rows, just under the size at which oneDNN starts threads
-_VECTOR_COLUMNS = 16
+_VECTOR_COLUMNS = 48  # what the sgemm kernel takes at a time
 
 
 def _tiles(columns: int) -> list[slice]:

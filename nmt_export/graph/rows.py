@@ -22,17 +22,19 @@ class Rows:
         # A slot that is not live gets some other row, whose values are then ignored.
         self.of_slot = tf.reshape(tf.maximum(live_so_far - 1, 0), tf.shape(live))
         self._first, self._stop = self.sentences[0], self.sentences[-1] + 1
-        self._window_rows = self.window(self.of_slot)
+        self._window_rows = self.of_slot[self._first : self._stop]
         self._window_slots = self.slots - self._first * width
+        self._one_sentence = tf.equal(self._first + 1, self._stop)
 
-    def window(self, by_sentence: Tensor) -> Tensor:
-        """[sentences, ...] to [window, ...], without a copy."""
-        return by_sentence[self._first : self._stop]
+    def times_own(self, by_row: Tensor, by_sentence: Tensor, transpose: bool = False) -> Tensor:
+        """Each row times its sentence's matrix: [rows, m] and [sentences, m, n] to [rows, n]."""
 
-    def spread(self, by_row: Tensor) -> Tensor:
-        """[rows, n] to [window, beam, n]"""
-        return tf.gather(by_row, self._window_rows)
+        def batched() -> Tensor:
+            window = by_sentence[self._first : self._stop]  # a view, not a copy
+            by_slot = tf.matmul(tf.gather(by_row, self._window_rows), window, transpose_b=transpose)
+            return tf.gather(tf.reshape(by_slot, [-1, tf.shape(by_slot)[2]]), self._window_slots)
 
-    def collect(self, by_slot: Tensor) -> Tensor:
-        """[window, beam, n] to [rows, n]"""
-        return tf.gather(tf.reshape(by_slot, [-1, tf.shape(by_slot)[2]]), self._window_slots)
+        def single() -> Tensor:
+            return tf.matmul(by_row, by_sentence[self._first], transpose_b=transpose)
+
+        return tf.cond(self._one_sentence, single, batched)
