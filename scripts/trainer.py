@@ -1,6 +1,7 @@
 """tensorflow/nmt as a peer, from a checkout and an interpreter that the caller names."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def trainer_options(command):
 
 class Trainer:
     def __init__(self, python, checkout):
+        # Importing TensorFlow 2 sets this, and it would change how the trainer builds its graph.
+        os.environ.pop("TF2_BEHAVIOR", None)
         self.python, self.checkout = python, checkout
         self._process = subprocess.Popen(
             [python, str(Path(__file__).with_name("trainer_worker.py")), checkout],

@@ -12,6 +12,8 @@ import nmt_export  # noqa: E402
 
 from support import DEMO, MODELS, copy_model  # noqa: E402
 
+os.environ.pop("TF2_BEHAVIOR", None)  # TensorFlow 2 sets it, and 1.15 in a child would obey
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )

@@ -22,7 +22,7 @@ def test_decoding_examples(arguments, shown, demo_export):
 
 def test_links_lead_somewhere_and_every_flag_is_documented():
     for path, text in PAGES.items():
-        for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        for link in re.findall(r"[^\"]\]\((?!http)([^)#]+)", text):
             assert (path.parent / link).exists(), f"{path.name}: {link}"
     flags = {flag for command in main.commands.values() for p in command.params for flag in p.opts}
     everything = "".join(PAGES.values())

@@ -172,12 +172,9 @@ def test_signatures(moved):
 
 
 def test_classify(moved):
-    examples = [
-        tf.train.Example(
-            features={"feature": {"seq_input": {"bytes_list": {"value": [s.encode()]}}}}
-        )
-        for s in SENTENCES
-    ]
+    examples = [tf.train.Example() for _ in SENTENCES]
+    for example, sentence in zip(examples, SENTENCES):
+        example.features.feature["seq_input"].bytes_list.value.append(sentence.encode())
     serialized = [example.SerializeToString() for example in [*examples, tf.train.Example()]]
     classes = open_servable(moved).call("classify", {"inputs": np.array(serialized, dtype=object)})[
         "classes"
