@@ -33,5 +33,10 @@ def find_version(export: str | os.PathLike[str]) -> Path:
         return [folder for folder in versions(path).values() if folder.is_dir()][-1]
     if is_export(path / "export"):
         raise LoadError(f"{path} is a training directory. Its export is {path / 'export'}.")
+    if (path / "models.config").is_file():
+        raise LoadError(
+            f"{path} holds a sweep. Name one export in it, or serve them all with "
+            f"--model_config_file={path / 'models.config'}."
+        )
     problem = "holds no export" if path.exists() else "does not exist"
     raise LoadError(f"{path} {problem}. Make one with: python -m nmt_export MODEL_DIR")

@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 
 .venv/bin/nmt-export examples/demo --spm_model examples/demo/spm.model \
   --export_path exports/demo --keep_versions 1
+echo "For those commands, first: source .venv/bin/activate"
 echo
 .venv/bin/nmt-export translate exports/demo --num_translations_per_input 5 \
   "${1:-The red man likes an old cat often.}"

@@ -75,6 +75,11 @@ def test_variants_share_weights_and_can_be_copied_alone(swept, tmp_path):
     )
 
 
+def test_a_sweeps_base_is_not_one_export(swept):
+    with pytest.raises(nmt_export.LoadError, match="--model_config_file"):
+        nmt_export.load(swept.base)
+
+
 def test_ranking_is_by_sacrebleu(swept):
     import sacrebleu
 
