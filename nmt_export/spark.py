@@ -54,13 +54,18 @@ def translate_column(
     def translate(sentences):  # type: ignore[no-untyped-def]  # Spark would evaluate annotations
         return _translate(archive, options, sentences)
 
-    column = frame["`" + input_column.replace("`", "``") + "`"]
+    column = frame[_quoted(input_column)]
     # Nondeterministic keeps Spark from translating a row again for each use of the column.
     translated = functions.pandas_udf(translate, SCHEMA).asNondeterministic()(column)
-    result = functions.col("`" + output_column.replace("`", "``") + "`")
+    result = functions.col(_quoted(output_column))
     return frame.withColumn(output_column, translated).withColumn(
         output_column, functions.when(result.status.isNotNull(), result)
     )
+
+
+def _quoted(column: str) -> str:
+    """Or Spark would take a dot in the name for a struct's field."""
+    return "`" + column.replace("`", "``") + "`"
 
 
 def _translate(archive: str, options: dict[str, Any], sentences: Any) -> Any:

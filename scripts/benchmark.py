@@ -69,6 +69,10 @@ def run_process(*command, cwd=None):
     return time.perf_counter() - began, int(peak) * 1024, output
 
 
+def batches(rows, size):
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
 def bytes_in(files):
     return sum(path.stat().st_size for path in files if path.is_file())
 
@@ -94,25 +98,20 @@ class Bench:
         with nmt_export.load(self.export(model, **options)) as translator:
             translator.translate(sentences[:1])
             self.trainer.ask("decode", sentences=sentences[:1], batch=1)
-            for piece in (
-                sentences[start : start + size] for start in range(0, len(sentences), size)
-            ):
+            for piece in batches(sentences, size):
+                calls = batches(piece, batch)
                 times = []
                 for _ in range(self.turns):
                     peer = self.trainer.ask("decode", sentences=piece, batch=batch)
                     began = time.perf_counter()
-                    batches = [
-                        translator.translate(piece[i : i + batch])
-                        for i in range(0, len(piece), batch)
-                    ]
+                    answers = [translator.translate(call) for call in calls]
                     times.append((time.perf_counter() - began, peer["seconds"]))
                 ours += statistics.median(pair[0] for pair in times)
                 theirs += statistics.median(pair[1] for pair in times)
-                results = [result for results in batches for result in results]
+                results = [result for results in answers for result in results]
                 for row, (found, beams) in enumerate(zip(results, peer["beams"])):
                     if tokens_of(found) != beams:
-                        together = piece[row - row % batch :][:batch]
-                        gaps.append(self.gap(translator, together, row % batch, options))
+                        gaps.append(self.gap(translator, calls[row // batch], row % batch, options))
         count = len(sentences)
         agreement = f"{count - len(gaps)}/{count} equal"
         if gaps:

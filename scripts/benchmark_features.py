@@ -19,7 +19,7 @@ import click
 import nmt_export
 from nmt_export.quiet import import_tensorflow_quietly
 
-from benchmark import run_process
+from benchmark import batches, run_process
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
@@ -31,10 +31,6 @@ def seconds(function, *arguments):
     began = time.perf_counter()
     function(*arguments)
     return time.perf_counter() - began
-
-
-def batches(rows, size):
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def disk_bytes(folder):

@@ -32,13 +32,10 @@ def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
 
     # The trainer cannot start on a file with empty lines, so they came later and hold no id.
     entries = list(filter(None, lines))
-    words = [word.strip() for entry in entries for word in f"{entry}\n".splitlines()]
+    words = _as_python_reads(entries)
     lacks_symbols = words[: len(symbols)] != list(symbols)
-    faults = _repeats(lines, ())
+    faults = _repeats(_as_python_reads(lines), symbols) if lacks_symbols else _repeats(lines, ())
     if lacks_symbols:  # the trainer then writes a copy of the stripped words
-        faults = _repeats(
-            [word.strip() for line in lines for word in f"{line}\n".splitlines()], symbols
-        )
         entries = words = [*symbols, *words]
     if size and len(words) != size:
         added = f" with {' '.join(symbols)} put first" if lacks_symbols else ""
@@ -49,6 +46,10 @@ def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
     if faults:
         raise ModelError(f"{path} {'; it '.join(faults)}.")
     return Vocabulary(path, tuple(entries), tuple(words))
+
+
+def _as_python_reads(lines: Sequence[str]) -> list[str]:
+    return [word.strip() for line in lines for word in f"{line}\n".splitlines()]
 
 
 def _repeats(lines: Sequence[str], prepended: Sequence[str]) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import collections
 import contextlib
 import time
 from dataclasses import dataclass
@@ -93,9 +92,7 @@ class Batcher:
 
 class _Lane:
     def __init__(self, batch_rows: int) -> None:
-        self.waiting: collections.OrderedDict[Request, asyncio.Future[Any]] = (
-            collections.OrderedDict()
-        )
+        self.waiting: dict[Request, asyncio.Future[Any]] = {}
         self._batch_rows = batch_rows
         self._arrival = asyncio.Event()
 

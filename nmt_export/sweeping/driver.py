@@ -19,7 +19,7 @@ from ..reader.run import READ_FLAGS, ReadFlags
 from . import grid, reports, tasks
 from .dev_set import DevSet
 from .discover import find_runs
-from .plan import Plan, Target, is_bookkeeping, plan
+from .plan import Plan, Target, plan
 from .results import SweepResult, Variant, rank
 from .workers import Workers
 
@@ -62,7 +62,8 @@ def run_sweep(
         return result
 
     with contextlib.closing(Workers()) as workers:
-        _export([each for each in plans if each.pending()], workers, jobs, result)
+        due = [each for each in plans if any(target.base in pending for target in each.targets)]
+        _export(due, workers, jobs, result)
         result.variants = list(_variants(plans, pending, dry_run=False))
         if dev_set:
             result.variants = rank(result.variants, _evaluate(dev_set, workers, result))
@@ -156,5 +157,4 @@ def _settings(each: Plan, target: Target, version_dir: Path | None) -> dict[str,
     if version_dir is None:
         return dict(target.flags)
     options = dataclasses.asdict(Manifest.read(version_dir).options)
-    hparams = {key: value for key, value in each.hparams.items() if not is_bookkeeping(key)}
-    return {**options, "checkpoint": each.run.checkpoint_name, **hparams, **options}
+    return {**options, "checkpoint": each.run.checkpoint_name, **each.settings, **options}

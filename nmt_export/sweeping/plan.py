@@ -44,7 +44,7 @@ class Target:
 class Plan:
     run_name: str
     run: Run
-    hparams: Hparams
+    settings: Hparams  # its hparams, less the bookkeeping
     targets: list[Target]
 
     def pending(self) -> list[Target]:
@@ -76,7 +76,7 @@ def plan(
         ),
         *map(Path, filter(None, (flags.spm_model, flags.bpe_codes))),
     ]
-    settings = {key: value for key, value in hparams.items() if not is_bookkeeping(key)}
+    settings = {key: value for key, value in hparams.items() if not _is_bookkeeping(key)}
     shared = [
         __version__,
         run.checkpoint_name,
@@ -92,10 +92,10 @@ def plan(
         )
         for label, point in points.items()
     ]
-    return Plan(run_name, run, hparams, targets)
+    return Plan(run_name, run, settings, targets)
 
 
-def is_bookkeeping(key: str) -> bool:
+def _is_bookkeeping(key: str) -> bool:
     """Whether an hparams key is only a location or the trainer's progress."""
     return (
         key == "epoch_step"
