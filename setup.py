@@ -28,6 +28,7 @@ setup(
         "sacrebleu>=2.0",
         "tabulate>=0.8.9",
         "tqdm>=4.40",
+        "typing_extensions>=4.0",
     ],
     extras_require={
         "serve": ["aiohttp>=3.9", "grpcio>=1.60", "protobuf>=5.26", "tensorflow-serving-api>=2.18"],

@@ -9,6 +9,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from .errors import (
+    EngineError,
     LoadError,
     ModelError,
     NmtExportError,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Beam",
+    "EngineError",
     "LoadError",
     "ModelError",
     "NmtExportError",
@@ -60,16 +62,19 @@ def export(
     Raises:
         NmtExportError: with the cause and the remedy. Nothing has then been published.
     """
-    from . import exporter
+    from .exports import exporter
 
     return str(exporter.export(model_dir_or_hparams, export_path, flags))
 
 
-def load(export: str | os.PathLike[str]) -> LocalTranslator:
-    """Open a version directory, or the newest version of a base, in this process."""
+def load(export: str | os.PathLike[str], threads: int | None = None) -> LocalTranslator:
+    """Open a version directory, or the newest version of a base, in this process.
+
+    It runs on `threads` threads; by default one for each core that the process may use.
+    """
     from .runtime.local import LocalTranslator
 
-    return LocalTranslator(export)
+    return LocalTranslator(export, threads)
 
 
 def sweep(

@@ -34,6 +34,10 @@ class LoadError(NmtExportError):
     """An export cannot be found or opened."""
 
 
+class EngineError(NmtExportError):
+    """TensorFlow or ONNX Runtime failed while it ran an export."""
+
+
 class ServerError(NmtExportError):
     """A server cannot be reached or started, or it refused a request."""
 

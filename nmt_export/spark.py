@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import OptionError
-from .manifest import FILE as MANIFEST_FILE
-from .manifest import Manifest
-from .repository import find_version
-from .runtime.local import LocalTranslator, call_options
+from .exports.manifest import FILE as MANIFEST_FILE
+from .exports.manifest import Manifest
+from .exports.repository import find_version
+from .runtime.local import LocalTranslator
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -43,7 +43,7 @@ def translate_column(
     from pyspark.sql import functions, types
 
     version_dir = find_version(export)
-    call_options(Manifest.read(version_dir), options)  # refuse them here, not in every task
+    Manifest.read(version_dir).decoding(options)  # refuse them here, not in every task
     kinds = {field.name: field.dataType for field in frame.schema.fields}
     if not isinstance(kinds.get(input_column), (types.StringType, types.BinaryType)):
         raise OptionError(

@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 
 import nmt_export
-from nmt_export.quiet import import_tensorflow_quietly
+from nmt_export.backends.quiet import import_tensorflow_quietly
 
 from trainer import Trainer, trainer_options
 
@@ -38,7 +38,7 @@ for name in reader.get_variable_to_shape_map():
 ONE_REQUEST = """
 import sys, time
 from pathlib import Path
-from nmt_export.saved import open_servable
+from nmt_export.backends.tensorflow.servable import open_servable
 servable, batch = open_servable(Path(sys.argv[1])), int(sys.argv[3])
 lines = Path(sys.argv[2]).read_text().splitlines()
 began = time.perf_counter()

@@ -17,7 +17,7 @@ from pathlib import Path
 import click
 
 import nmt_export
-from nmt_export.quiet import import_tensorflow_quietly
+from nmt_export.backends.quiet import import_tensorflow_quietly
 
 from benchmark import batches, run_process
 
@@ -135,7 +135,7 @@ class Bench:
             click.echo(f"{name}: {' and '.join(shares)}; 64 KiB without a space: {worst}")
 
     def case_loaders(self):
-        from nmt_export.tfcompat import tensorflow, tf
+        from nmt_export.backends.tensorflow.compat import tensorflow, tf
 
         export, lines = self.export(), self.lines("test2016.en")
 

@@ -13,7 +13,7 @@ import click
 import numpy as np
 
 import nmt_export
-from nmt_export.quiet import import_tensorflow_quietly
+from nmt_export.backends.quiet import import_tensorflow_quietly
 
 from trainer import Trainer, TrainerRefused, trainer_options
 

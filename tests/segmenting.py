@@ -9,13 +9,13 @@ import numpy as np
 import sentencepiece
 from subword_nmt.learn_bpe import learn_bpe
 
-from nmt_export.graph.endpoints import Built, signature
-from nmt_export.graph.segment import segmenter_for
-from nmt_export.graph.store import Store
-from nmt_export.graph.text_in import Lexicon, as_rows
-from nmt_export.model import Text
-from nmt_export.publish.draft import Draft
-from nmt_export.tfcompat import building, tf
+from nmt_export.backends.tensorflow.compat import building, tf
+from nmt_export.backends.tensorflow.draft import Draft
+from nmt_export.backends.tensorflow.endpoints import Built, signature
+from nmt_export.backends.tensorflow.segment import segmenter_for
+from nmt_export.backends.tensorflow.store import Store
+from nmt_export.backends.tensorflow.text_in import Lexicon, as_rows
+from nmt_export.text.vocabularies import Text
 
 from support import run
 

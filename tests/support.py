@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nmt_export.tfcompat import building, cpu_session, tf
+from nmt_export.backends.tensorflow.compat import building, cpu_session, tf
 
 ROOT = Path(__file__).parent.parent
 HELPERS = ROOT / "tests" / "helpers"

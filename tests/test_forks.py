@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import nmt_export
-from nmt_export.fork.capture import gather_tree
-from nmt_export.tfcompat import tensorflow, tf
+from nmt_export.backends.tensorflow.compat import tensorflow, tf
+from nmt_export.backends.tensorflow.fork.capture import gather_tree
 
 from support import (
     MODELS,

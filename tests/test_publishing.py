@@ -10,8 +10,8 @@ import pytest
 
 import nmt_export
 from nmt_export import PublishError, VerificationError
-from nmt_export.publish.draft import Draft
-from nmt_export.tfcompat import SavedModel
+from nmt_export.backends.tensorflow.compat import SavedModel
+from nmt_export.backends.tensorflow.draft import Draft
 
 from support import HELPERS, MODELS, assert_matches, cli, edit_checkpoint, expected, run, snapshot
 

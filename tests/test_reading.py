@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 import nmt_export
 from nmt_export import ModelError
+from nmt_export.backends.tensorflow.compat import tf
+from nmt_export.flags import pick
 from nmt_export.reader import bundle, embeddings, gnmt_layout, hparams, variables, vocabulary
 from nmt_export.reader.architecture import describe
 from nmt_export.reader.read import read_model
 from nmt_export.reader.run import ReadFlags, locate
-from nmt_export.tfcompat import tf
 
 from support import (
     MODELS,
@@ -35,7 +36,7 @@ VOCABULARIES = [lines(MODELS["luong"] / f"vocab.{language}") for language in ("e
 
 
 def read(folder, **flags):
-    return read_model(locate(folder, ReadFlags.pick(flags)))
+    return read_model(locate(folder, pick(ReadFlags, flags)))
 
 
 def vocabularies(folder, **flags):

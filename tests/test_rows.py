@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import nmt_export
-from nmt_export.saved import open_servable
+from nmt_export.backends.tensorflow.servable import open_servable
 
 from support import CORPUS, DEMO, MODELS, expected, lines, tokens_of
 

@@ -3,8 +3,9 @@
 import pytest
 
 import nmt_export
-from nmt_export.graph import decoder, linear
-from nmt_export.graph.cells import CELLS
+from nmt_export.backends.tensorflow import linear
+from nmt_export.network import decoder
+from nmt_export.network.cells import CELLS
 from nmt_export.reader import hparams
 from nmt_export.reader.architecture import describe
 

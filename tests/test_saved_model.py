@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import nmt_export
-from nmt_export.saved import open_servable
-from nmt_export.tfcompat import SavedModel, tensorflow, tf
+from nmt_export.backends.tensorflow.compat import SavedModel, tensorflow, tf
+from nmt_export.backends.tensorflow.servable import open_servable
 
 from support import (
     DEMO,

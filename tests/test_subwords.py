@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from subword_nmt.apply_bpe import BPE
 
 import nmt_export
-from nmt_export.graph import text_out
-from nmt_export.model import Text
+from nmt_export.backends.tensorflow import text_out
+from nmt_export.backends.tensorflow.compat import tf
 from nmt_export.reader.subword_files import read_bpe_codes, read_sentencepiece
-from nmt_export.tfcompat import tf
+from nmt_export.text.vocabularies import Text
 
 from segmenting import generated_text, graph_segmenter, learn, library_pieces, train
 from support import CORPUS, DEMO, MODELS, evaluate, lines, shared

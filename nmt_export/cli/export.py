@@ -12,8 +12,8 @@ import click
 
 import nmt_export
 
-from ..manifest import Manifest
-from ..quiet import import_tensorflow_quietly
+from ..backends.quiet import import_tensorflow_quietly
+from ..exports.manifest import Manifest
 from .flags import CKPT_HELP, decoding_flags, reading_flags
 from .inspect import echo_fields, export_fields
 

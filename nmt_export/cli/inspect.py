@@ -7,9 +7,11 @@ from typing import Any, Mapping
 
 import click
 
-from .. import repository
-from ..manifest import Manifest
-from ..quiet import import_tensorflow_quietly
+from ..backends.quiet import import_tensorflow_quietly
+from ..exports import repository
+from ..exports.manifest import Manifest
+from ..flags import pick
+from ..reader.flags import ReadFlags
 from .flags import CKPT_HELP, reading_flags
 
 
@@ -23,10 +25,10 @@ def inspect(path: Path, **flags: Any) -> None:
         _describe_export(path)
         return
     import_tensorflow_quietly()
-    from ..reader.run import ReadFlags, locate
+    from ..reader.run import locate
     from ..reader.summary import summarise
 
-    fields, error = summarise(locate(path, ReadFlags.pick(flags)))
+    fields, error = summarise(locate(path, pick(ReadFlags, flags)))
     echo_fields(fields)
     if error:
         raise error
@@ -36,7 +38,7 @@ def _describe_export(path: Path) -> None:
     version_dir = repository.find_version(path)
     manifest = Manifest.read(version_dir)
     signatures = [
-        f"{name}({', '.join(signature['inputs'])}) -> {', '.join(signature['outputs'])}"
+        f"{name}({', '.join(signature.inputs)}) -> {', '.join(signature.outputs)}"
         for name, signature in manifest.signatures.items()
     ]
     echo_fields(
@@ -44,10 +46,10 @@ def _describe_export(path: Path) -> None:
             "Export": version_dir,
             **export_fields(manifest),
             "Vocabularies": "{src_vocab_size} source, {tgt_vocab_size} target".format(
-                **manifest.model
+                **vars(manifest.model)
             ),
             "Written by": "nmt_export {nmt_export} on TensorFlow {tensorflow}".format(
-                **manifest.origin
+                **vars(manifest.origin)
             ),
             "Signatures": "\n".join(signatures),
         }
@@ -56,8 +58,8 @@ def _describe_export(path: Path) -> None:
 
 def export_fields(manifest: Manifest) -> dict[str, str]:
     return {
-        "Checkpoint": "{checkpoint} of {run}".format(**manifest.origin),
-        "Model": "{src} to {tgt}; {architecture}".format(**manifest.model),
+        "Checkpoint": "{checkpoint} of {run}".format(**vars(manifest.origin)),
+        "Model": "{src} to {tgt}; {architecture}".format(**vars(manifest.model)),
         "Options": str(manifest.options),
         "Input": manifest.input_form(),
     }

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from .. import contract
+from ..backends.quiet import import_tensorflow_quietly
 from ..errors import OptionError, ServerError
-from ..quiet import import_tensorflow_quietly
+from ..exports import contract
 
 _PORT = click.IntRange(0, 65535)
 _POSITIVE = click.IntRange(1)

@@ -14,11 +14,11 @@ import click
 
 import nmt_export
 
+from ..backends.quiet import import_engine_quietly
 from ..errors import OptionError
-from ..files import open_text, read_lines, replacing
-from ..quiet import import_tensorflow_quietly
-from ..repository import find_version
+from ..exports.repository import find_version
 from ..runtime.translator import Translator
+from ..text.files import open_text, read_lines, replacing
 from .flags import decoding_flags
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -115,7 +115,7 @@ def _open(export: str, timeout: float) -> Translator:
     if re.match(r"\w+://", export):
         return nmt_export.connect(export, timeout)
     version_dir = find_version(export)
-    import_tensorflow_quietly()
+    import_engine_quietly(version_dir)
     return nmt_export.load(version_dir)
 
 

@@ -8,8 +8,8 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from ..backends.tensorflow.compat import literal_prefix, tf
 from ..errors import ModelError
-from ..tfcompat import literal_prefix, tf
 from . import checkpoints, slices
 from .variables import Shape
 

@@ -13,7 +13,6 @@ from ..errors import ModelError
 from .architecture import Architecture
 from .hparams import Hparams
 
-LAYOUTS = ("old", "new")
 _OLD_KEYS = {"bpe_delimiter", "learning_rate_warmup_factor"}
 _NEW_KEY = "warmup_scheme"  # arrived on the day that the layout changed
 
@@ -43,7 +42,7 @@ def _from_keys(hparams: Hparams) -> str | None:
 
 def _from_graph(meta_file: Path) -> str | None:
     """Both layouts join attention to something in `cell_1/concat`; see where that goes next."""
-    from ..tfcompat import DecodeError, tf
+    from ..backends.tensorflow.compat import DecodeError, tf
 
     try:
         nodes = tf.MetaGraphDef.FromString(meta_file.read_bytes()).graph_def.node

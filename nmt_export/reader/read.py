@@ -10,14 +10,16 @@ from typing import Iterator
 import numpy as np
 
 from ..errors import ModelError, listing
-from ..model import Network, Text
+from ..network.weights import Network
 from ..options import Decoding
-from ..subwords import SPACE_MARK, Subwords
+from ..text.subwords import SPACE_MARK, Subwords
+from ..text.vocabularies import Text
 from . import embeddings, gnmt_layout, variables
 from .architecture import Architecture, describe
 from .bundle import Bundle, open_bundle
+from .flags import SUBWORD_OPTIONS
 from .hparams import DECODING_KEYS, Hparams, setting
-from .run import SUBWORD_OPTIONS, Run
+from .run import Run
 from .sides import Sides
 from .subword_files import read_subwords
 from .vocabulary import Vocabulary

@@ -2,53 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import ModelError, OptionError
-from . import checkpoints, gnmt_layout
+from . import checkpoints
 from . import hparams as hparams_files
 from .architecture import describe
+from .flags import ReadFlags
 from .hparams import DECODING_KEYS, Hparams
 from .paths import Surroundings, is_local
 from .variables import Shapes, mismatches
-
-SUBWORD_OPTIONS = ("", "bpe", "spm")
-
-
-@dataclass(frozen=True)
-class ReadFlags:
-    """The flags that say where a model's parts are and how to take them."""
-
-    out_dir: str | None = None
-    ckpt: str | None = None
-    hparams_path: str | None = None
-    vocab_prefix: str | None = None
-    embed_prefix: str | None = None
-    src: str | None = None
-    tgt: str | None = None
-    subword_option: str | None = None
-    gnmt_layout: str | None = None
-    spm_model: str | None = None
-    bpe_codes: str | None = None
-
-    @classmethod
-    def pick(cls, flags: dict[str, Any]) -> ReadFlags:
-        return cls(**{key: str(flags[key]) for key in READ_FLAGS if flags.get(key) is not None})
-
-    def __post_init__(self) -> None:
-        choices = {"subword_option": SUBWORD_OPTIONS, "gnmt_layout": gnmt_layout.LAYOUTS}
-        for name, allowed in choices.items():
-            if getattr(self, name) not in (None, *allowed):
-                raise OptionError(f"--{name} is {getattr(self, name)!r}; choose from {allowed}.")
-        if self.spm_model and self.bpe_codes:
-            raise OptionError("a model has one segmentation. Pass --spm_model or --bpe_codes.")
-
-
-READ_FLAGS = tuple(field.name for field in dataclasses.fields(ReadFlags))
 
 
 @dataclass(frozen=True)

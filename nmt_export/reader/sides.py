@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ModelError, listing
-from ..model import UNKNOWN
+from ..text.vocabularies import UNKNOWN
 from . import vocabulary
 from .hparams import Hparams, setting
 from .paths import probe

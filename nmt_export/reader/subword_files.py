@@ -8,11 +8,11 @@ import struct
 from pathlib import Path
 from typing import Any
 
+from ..backends.tensorflow.protowire import fields
 from ..errors import ModelError
-from ..model import Text
-from ..protowire import fields
-from ..subwords import WORD_END, BpeCodes, SentencePieces, Subwords
-from .run import ReadFlags
+from ..text.subwords import WORD_END, BpeCodes, SentencePieces, Subwords
+from ..text.vocabularies import Text
+from .flags import ReadFlags
 
 log = logging.getLogger(__name__)
 

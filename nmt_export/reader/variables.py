@@ -13,7 +13,7 @@ from typing import Callable, Mapping, Tuple
 import numpy as np
 
 from ..errors import listing
-from ..model import Attention, Cell, Decoder, Encoder, Network
+from ..network.weights import Attention, Cell, Decoder, Encoder, Network
 from .architecture import FORK_REMEDY, Architecture
 
 Shape = Tuple[int, ...]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from ..errors import ModelError, listing
-from ..model import UNKNOWN
+from ..text.vocabularies import UNKNOWN
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from tqdm import tqdm
 
-from .. import contract
 from ..errors import OptionError, listing
-from ..files import is_text
-from ..options import MAX_ROW_BYTES, MAX_ROW_TOKENS, NO_HYPOTHESIS
-from .local import LocalTranslator, call_options
+from ..exports import contract
+from ..options import NO_HYPOTHESIS
+from ..text.files import is_text
+from ..text.limits import MAX_ROW_BYTES, MAX_ROW_TOKENS
+from .local import LocalTranslator
 from .results import Translation
 from .translator import Translator
 
@@ -103,7 +104,7 @@ class Job:
         self._translator, self._options, self._count = translator, options, count
         self._jsonl, self._detailed = jsonl, detailed
         self._local = translator if isinstance(translator, LocalTranslator) else None
-        samples = self._local and call_options(self._local.manifest, options).infer_mode == "sample"
+        samples = self._local and self._local.manifest.decoding(options).infer_mode == "sample"
         self._draws = (count or 1) if samples else 1
         self._statuses: collections.Counter[str] = collections.Counter()
         self._faulty_lines: dict[str, list[int]] = {status: [] for status in _FAULTS}
@@ -149,7 +150,7 @@ class Job:
         from .quality import Quality, as_output_text
 
         self._quality = self._quality or Quality()
-        subwords = self._local.manifest.model["subword_option"] if self._local else None
+        subwords = self._local.manifest.model.subword_option if self._local else None
         references = [as_output_text(line.partner or "", subwords) for line in chunk]
         self._quality.add([result.text for result in results], references)
 

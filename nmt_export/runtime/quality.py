@@ -7,7 +7,7 @@ from typing import Any, Sequence
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 
-from ..subwords import SPACE_MARK
+from ..text.subwords import SPACE_MARK
 
 
 def as_output_text(reference: str, subword_option: str | None) -> str:

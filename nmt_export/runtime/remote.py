@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import requests
 
-from .. import contract
 from ..errors import OptionError, ServerError
+from ..exports import contract
 from .translator import Translator
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Iterable, List, Mapping, Sequence
 
-from .. import contract
+from ..exports import contract
 from ..options import NO_HYPOTHESIS
 
 

@@ -6,9 +6,9 @@ import abc
 import functools
 from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence, TypeVar
 
-from .. import contract
 from ..errors import OptionError
-from ..options import MAX_ROW_BYTES
+from ..exports import contract
+from ..text.limits import MAX_ROW_BYTES
 from . import results
 from .results import Score, Translation
 

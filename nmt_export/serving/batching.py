@@ -11,10 +11,10 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 from grpc import StatusCode
 
-from .. import contract
-from ..options import MAX_ROW_TOKENS
-from ..saved import cause_of
-from ..tfcompat import tf
+from ..backends.tensorflow.compat import tf
+from ..backends.tensorflow.servable import cause_of
+from ..exports import contract
+from ..text.limits import MAX_ROW_TOKENS
 from .models import Version
 from .refusal import Refusal
 
@@ -167,13 +167,13 @@ def _shares(batch: Sequence[Request]) -> list[dict[str, np.ndarray]]:
     }
     sizes = ["source_lengths"] * (first.signature == "detailed")
     outputs = first.version.servable.call(
-        first.signature, inputs, [*first.outputs, *sizes], tensors=[contract.STEPS_NODE]
+        first.signature, inputs, [*first.outputs, *sizes], tensors=[contract.STEPS]
     )
     shares, start = [], 0
     for request in batch:
         own = {key: values[start : start + request.rows] for key, values in outputs.items()}
         start += request.rows
-        steps = slice(max(1, own[contract.STEPS_NODE].max()))
+        steps = slice(max(1, own[contract.STEPS].max()))
         source = slice(own["source_lengths"].max() if sizes else None)
         widths: dict[str, Any] = {
             "tokens": (..., steps),

@@ -9,7 +9,7 @@ from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, ModelServerConfig
 
 from ..errors import OptionError
-from ..repository import MODEL_FILE, find_version
+from ..exports.repository import MODEL_FILE, find_version
 
 
 def single(name: str, export: str) -> Any:

@@ -7,12 +7,18 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
-from .. import contract
-from ..runtime.local import as_lists
-from ..tfcompat import tf
+from ..backends.tensorflow.compat import tf
+from ..exports import contract
 from .refusal import Refusal
 
 _MAX_RANK = 8
+
+
+_decode: Any = np.frompyfunc(bytes.decode, 1, 1)
+
+
+def as_lists(array: np.ndarray) -> Any:
+    return (_decode(array) if array.dtype == object else array).tolist()
 
 
 def inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, np.ndarray]:

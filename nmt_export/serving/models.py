@@ -10,11 +10,11 @@ from typing import Any, Sequence
 
 from grpc import StatusCode
 
-from .. import contract, repository
+from ..backends.tensorflow.compat import tf
+from ..backends.tensorflow.servable import Servable, cause_of, open_servable
 from ..errors import LoadError
-from ..manifest import Manifest
-from ..saved import Servable, cause_of, open_servable
-from ..tfcompat import tf
+from ..exports import contract, repository
+from ..exports.manifest import Manifest
 from .refusal import Refusal
 
 log = logging.getLogger(__name__)

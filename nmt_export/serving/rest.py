@@ -10,7 +10,7 @@ from typing import Any, Callable
 from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 
-from .. import contract
+from ..exports import contract
 from . import json_tensors
 from .models import Version
 from .refusal import Refusal

@@ -11,8 +11,8 @@ from tensorflow_serving.apis import model_service_pb2_grpc, prediction_service_p
 from tensorflow_serving.apis.classification_pb2 import ClassificationResponse
 from tensorflow_serving.apis.predict_pb2 import PredictResponse
 
-from .. import contract
-from ..tfcompat import tf
+from ..backends.tensorflow.compat import tf
+from ..exports import contract
 from .models import Version
 from .refusal import Refusal
 from .service import Service, metadata, model_spec

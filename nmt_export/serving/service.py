@@ -9,7 +9,7 @@ from grpc import StatusCode
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 
-from .. import contract
+from ..exports import contract
 from .batching import Batcher, Request
 from .models import Models, Version
 from .refusal import Refusal

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import OptionError
-from ..files import is_text, open_text, read_lines, replacing
-from ..manifest import Manifest
+from ..exports.manifest import Manifest
+from ..text.files import is_text, open_text, read_lines, replacing
 from . import tasks
 from .plan import digest
 from .workers import Workers
@@ -32,7 +32,7 @@ class DevSet:
 
     def evaluate(self, version_dir: Path, workers: Workers) -> dict[str, Any]:
         manifest, cache = Manifest.read(version_dir), version_dir.parent / CACHE_FILE
-        key, evaluation = digest([self._digest, manifest.origin]), None
+        key, evaluation = digest([self._digest, vars(manifest.origin)]), None
         with contextlib.suppress(OSError, ValueError, KeyError):
             evaluation = json.loads(cache.read_text("utf-8"))[key]
         if evaluation is None:

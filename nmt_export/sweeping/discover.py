@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from ..exports.repository import MODEL_FILE
 from ..reader.checkpoints import is_side_folder
-from ..repository import MODEL_FILE
 
 
 def find_runs(root: Path, skipped: Path) -> list[Path]:

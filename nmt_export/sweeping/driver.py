@@ -13,9 +13,9 @@ from typing import Any, Iterator, Mapping, Sequence
 from tqdm import tqdm
 
 from ..errors import NmtExportError, OptionError, PublishError
-from ..manifest import Manifest
-from ..options import reject_unknown
-from ..reader.run import READ_FLAGS, ReadFlags
+from ..exports.manifest import Manifest
+from ..flags import pick, reject_unknown
+from ..reader.flags import READ_FLAGS, ReadFlags
 from . import grid, reports, tasks
 from .dev_set import DevSet
 from .discover import find_runs
@@ -54,7 +54,7 @@ def run_sweep(
     )
     result = SweepResult(base)
     plans = _plans(
-        root, ReadFlags.pick({name: flags.get(name) for name in _READ_FLAGS}), points, result
+        root, pick(ReadFlags, {name: flags.get(name) for name in _READ_FLAGS}), points, result
     )
     pending = {target.base for each in plans for target in each.pending()}
     if flags.get("dry_run"):

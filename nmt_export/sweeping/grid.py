@@ -12,24 +12,14 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from ..errors import OptionError
-from ..options import DECODING_FLAGS, Decoding, reject_unknown
+from ..flags import flags_of, reject_unknown
+from ..options import DECODING_FLAGS, Decoding
+from ..reader.flags import ReadFlags
 
 LATEST = "latest"  # as a checkpoint: the one that the state file selects
 MAX_COMBINATIONS = 1000
 GRID_FLAGS = ("ckpt", *DECODING_FLAGS)
-_LABELS = {
-    "ckpt": "ckpt-",
-    "infer_mode": "",
-    "beam_width": "beam",
-    "length_penalty_weight": "lp",
-    "coverage_penalty_weight": "cp",
-    "sampling_temperature": "temp",
-    "src_max_len_infer": "src",
-    "tgt_max_len_infer": "tgt",
-    "min_length": "min",
-    "ban_unk": "banunk",
-    "replace_unk": "replaceunk",
-}
+_AXES = {**flags_of(ReadFlags), **flags_of(Decoding)}
 _PLAIN = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*")
 _RESERVED = re.compile(r"results\..*|models\.config")
 
@@ -59,9 +49,9 @@ def combinations(axes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     for chosen in itertools.product(*lists.values()):
         point = dict(zip(lists, chosen))
         Decoding().updated(**decoding_part(point))
-        points["-".join(_LABELS[name] + _word(name, value) for name, value in point.items())] = (
-            point
-        )
+        points[
+            "-".join(_AXES[name].label + _word(name, value) for name, value in point.items())
+        ] = point
         if len(points) > MAX_COMBINATIONS:
             raise OptionError(
                 f"that is over {MAX_COMBINATIONS} combinations a run. Shorten the lists."

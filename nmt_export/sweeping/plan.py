@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from ..errors import LoadError, ModelError
-from ..manifest import Manifest
+from ..exports.manifest import Manifest
+from ..exports.repository import find_version
+from ..reader.flags import ReadFlags
 from ..reader.hparams import Hparams
-from ..reader.run import ReadFlags, Run, locate
+from ..reader.run import Run, locate
 from ..reader.sides import Sides
-from ..repository import find_version
 from ..version import __version__
 from . import grid
 
@@ -35,7 +36,7 @@ class Target:
         with contextlib.suppress(LoadError):
             version_dir = find_version(self.base)
             whole = len(list(version_dir.glob("variables/variables.*"))) > 1
-            if whole and Manifest.read(version_dir).origin.get(FINGERPRINT) == self.fingerprint:
+            if whole and Manifest.read(version_dir).origin.sweep_fingerprint == self.fingerprint:
                 return version_dir
         return None
 

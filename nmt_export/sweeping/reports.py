@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any, TextIO
 
-from ..files import replacing
+from ..text.files import replacing
 from . import page
 from .results import SweepResult
 

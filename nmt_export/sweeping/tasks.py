@@ -13,8 +13,8 @@ from .plan import FINGERPRINT, Plan
 
 def export_pending(plan: Plan) -> dict[str, str]:
     """Read the weights once and publish each pending target. Returns the failures by name."""
-    from ..exporter import prepare
-    from ..publish.versions import Destination
+    from ..exports.exporter import prepare
+    from ..exports.versions import Destination
 
     failures = {}
     same_weights = next(filter(None, (target.current_version() for target in plan.targets)), None)
@@ -47,7 +47,7 @@ def evaluate(
         began = time.perf_counter()
         outputs = [result.text for result in translator.translate(sources)]
         seconds = time.perf_counter() - began
-    quality, subwords = Quality(), translator.manifest.model["subword_option"]
+    quality, subwords = Quality(), translator.manifest.model.subword_option
     statistics = quality.add(outputs, [as_output_text(line, subwords) for line in references])
     return {
         "bleu": quality.score("bleu"),

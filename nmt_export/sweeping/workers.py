@@ -19,8 +19,8 @@ import sys
 import threading
 from typing import Any, Callable
 
+from ..backends.quiet import import_tensorflow_quietly
 from ..errors import NmtExportError
-from ..quiet import import_tensorflow_quietly
 
 _START = (
     "import sys; sys.path[:] = sys.argv[1:]; from nmt_export.sweeping.workers import work; work()"

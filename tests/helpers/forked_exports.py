@@ -10,7 +10,7 @@ import sys
 import time
 
 import nmt_export
-import nmt_export.exporter
+import nmt_export.exports.exporter
 
 mode, model_dir, base, count = sys.argv[1:]
 

@@ -1,0 +1,1 @@
+"""The engines. Each is imported only when it is used, so neither needs the other."""

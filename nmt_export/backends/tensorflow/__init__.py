@@ -1,0 +1,1 @@
+"""SavedModels: their operations, their text handling, writing and opening."""

@@ -1,0 +1,88 @@
+"""The one place that imports TensorFlow, whose V1 API is the same from 1.15 on."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import re
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, Iterator
+
+from ...errors import NmtExportError
+
+try:
+    import tensorflow
+    from google.protobuf.message import DecodeError
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+    from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleEntryProto
+except ModuleNotFoundError as error:
+    raise NmtExportError(
+        f"TensorFlow cannot be imported ({error}). Install version 1.15 or later, "
+        "or run nmt_export in the environment that you train in."
+    ) from error
+
+__all__ = ["BundleEntryProto", "DecodeError", "SavedModel", "Tensor", "tensorflow", "tf"]
+
+tf: Any = tensorflow.compat.v1
+Tensor = Any
+
+_switches = threading.RLock()
+_OWN_THREADS = "TF_OVERRIDE_GLOBAL_THREADPOOL"
+
+
+@contextlib.contextmanager
+def building(graph: Any) -> Iterator[None]:
+    """Add to `graph` in the dialect that 1.15 reads, then put TensorFlow's switches back.
+
+    V1 loops are flat, so a request also skips every loop variable that it does not fetch.
+    """
+    logger = logging.getLogger("tensorflow")
+    with _switches, contextlib.ExitStack() as restore, graph.as_default():
+        if tf.control_flow_v2_enabled():
+            restore.callback(tf.enable_control_flow_v2)
+            tf.disable_control_flow_v2()
+        logger.addFilter(_is_error)  # the V1 API warns that it is old
+        restore.callback(logger.removeFilter, _is_error)
+        yield
+
+
+def _is_error(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
+
+
+def cpu_session(graph: Any, threads: int = 0) -> Any:
+    """A session that takes no GPU memory, and runs ops side by side, each on one thread."""
+    config = tf.ConfigProto(
+        device_count={"GPU": 0},
+        intra_op_parallelism_threads=1,
+        inter_op_parallelism_threads=threads,
+    )
+    # Grappler takes longer than many requests and finds next to nothing to gain in our graph.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    with _switches, contextlib.ExitStack() as restore:
+        # Without this, a process's first session would set the thread count of all later ones.
+        if _OWN_THREADS not in os.environ:
+            os.environ[_OWN_THREADS] = "1"
+            restore.callback(os.environ.pop, _OWN_THREADS)
+        return tf.Session(graph=graph, config=config)
+
+
+def reads_as_pattern(path: Path) -> bool:
+    return re.search(r"[][*?\\]", path.as_posix()) is not None
+
+
+@contextlib.contextmanager
+def literal_prefix(prefix: Path) -> Iterator[str]:
+    """A name for a checkpoint's files that TensorFlow will not take for a pattern."""
+    prefix = prefix.absolute()
+    if not reads_as_pattern(prefix):
+        yield str(prefix)
+        return
+    with tempfile.TemporaryDirectory() as links:
+        for file in prefix.parent.iterdir():
+            if file.name.startswith(prefix.name + "."):
+                Path(links, "plain" + file.name[len(prefix.name) :]).symlink_to(file)
+        yield str(Path(links, "plain"))

@@ -1,0 +1,133 @@
+"""A fork's inference graph for one sentence, with the tensors that we need from it."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from dataclasses import dataclass
+from typing import Any, Iterator
+from unittest import mock
+
+from ....errors import ModelError
+from ....options import Decoding
+from ....search.beams import trace_back
+from ....search.candidates import gather_flat
+from ....text.vocabularies import Text
+from ..compat import Tensor, building, tensorflow, tf
+from .creator import create
+
+_GATHER_TREE_OPS = ("GatherTree", "Addons>GatherTree")
+
+
+@dataclass(frozen=True)
+class Captured:
+    graph_def: Any  # only what the outputs need
+    inputs: tuple[str, str]  # node names: ids [1, length] and length [1]
+    # Node names: tokens [time, 1, beam], and scores and log-probabilities [1, beam].
+    outputs: list[str]
+    variables: list[Any]  # all that the fork made
+
+
+def capture(creator: Any, hparams: Any, text: Text, decoding: Decoding) -> Captured:
+    graph = tf.Graph()
+    # The fork's own switches stay in force here: Keras variable names depend on them.
+    with graph.as_default(), _recording_beam_searches() as searches:
+        ids, length = tf.placeholder(tf.int32, [None, None]), tf.placeholder(tf.int32, [None])
+        try:
+            model = create(creator, hparams, text, ids, length)
+            tokens = tf.cast(model.sample_id, tf.int32)
+        except Exception as error:
+            raise ModelError(
+                f"building {getattr(creator, '__name__', creator)} for inference failed with "
+                f"{type(error).__name__}: {error}. It must take the arguments of tensorflow/nmt's "
+                "Model and set `sample_id`."
+            ) from error
+        # With one sentence, time-major and batch-major results differ only in an axis of size 1.
+        tokens = tf.reshape(tokens, [-1, 1, decoding.beam_width])
+        if decoding.infer_mode == "beam_search":
+            scores, log_probs = _beam_scores(searches)
+        else:
+            scores = log_probs = _greedy_score(model, tokens)
+        outputs = [tf.identity(tensor).op.name for tensor in (tokens, scores, log_probs)]
+    with building(graph):
+        trees = [op for op in graph.get_operations() if op.type in _GATHER_TREE_OPS]
+        replacements = {op.name: gather_tree(*op.inputs).op.name for op in trees}
+        variables = tf.global_variables()
+        graph_def = graph.as_graph_def()
+        for node in graph_def.node:
+            node.input[:] = [replacements.get(name, name) for name in node.input]
+        for node in all_nodes(graph_def):
+            node.device = ""
+            node.attr.pop("_class", None)
+        graph_def = tf.graph_util.extract_sub_graph(graph_def, outputs)
+    return Captured(graph_def, (ids.op.name, length.op.name), outputs, variables)
+
+
+def all_nodes(graph_def: Any) -> list[Any]:
+    functions = graph_def.library.function
+    return [*graph_def.node, *(node for function in functions for node in function.node_def)]
+
+
+def gather_tree(
+    step_ids: Tensor, parent_ids: Tensor, max_lengths: Tensor, end_token: Tensor
+) -> Tensor:
+    """GatherTree in core ops: each final beam's tokens, [time, batch, beam]."""
+    step_ids, parent_ids = (tf.ensure_shape(ids, [None] * 3) for ids in (step_ids, parent_ids))
+    steps, batch, width = tf.unstack(tf.shape(step_ids))
+    used = tf.range(steps)[:, None, None] < max_lengths[:, None]
+    parents = tf.where_v2(used, parent_ids, tf.range(width)) + tf.range(batch)[:, None] * width
+    tokens = tf.where_v2(used, gather_flat(step_ids, trace_back(parents)), end_token)
+    ended = tf.cumsum(tf.cast(tf.equal(tokens, end_token), tf.int32)) > 0
+    return tf.where_v2(ended, end_token, tokens)
+
+
+@contextlib.contextmanager
+def _recording_beam_searches() -> Iterator[list[Any]]:
+    """The trainer's model drops the scores, so take them as its decoder finishes."""
+    if hasattr(tensorflow, "contrib"):
+        tensorflow.contrib.seq2seq  # noqa: B018  (loaded on first use)
+    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    classes = {
+        module["BeamSearchDecoder"]
+        for module in modules
+        if isinstance(module.get("BeamSearchDecoder"), type)
+    }
+    searches: list[Any] = []
+
+    def recording(finalize: Any) -> Any:
+        def record(decoder: Any, outputs: Any, final_state: Any, *others: Any, **named: Any) -> Any:
+            searches.append((outputs, final_state))
+            return finalize(decoder, outputs, final_state, *others, **named)
+
+        return record
+
+    with contextlib.ExitStack() as patches:
+        for decoder in classes:
+            patches.enter_context(
+                mock.patch.object(decoder, "finalize", recording(decoder.finalize))
+            )
+        yield searches
+
+
+def _beam_scores(searches: list[Any]) -> tuple[Tensor, Tensor]:
+    """The last step's scores belong to the tokens only because the batch is one sentence."""
+    if not searches:
+        raise ModelError(
+            "the model class ran no BeamSearchDecoder, so its beams have no scores. "
+            "Make it follow hparams.infer_mode and beam_width, or pass --beam_width=0."
+        )
+    outputs, final_state = searches[-1]
+    return outputs.scores[-1], final_state.log_probs
+
+
+def _greedy_score(model: Any, tokens: Tensor) -> Tensor:
+    logits = getattr(model, "infer_logits", None)
+    if not tf.is_tensor(logits):
+        raise ModelError(
+            "greedy scores come from the model's `infer_logits`, which it does not set. Pass "
+            "--beam_width=1."
+        )
+    flat = tf.reshape(tokens, [-1])
+    log_probs = tf.nn.log_softmax(tf.reshape(logits, [tf.size(flat), -1]))
+    chosen = tf.gather_nd(log_probs, tf.stack([tf.range(tf.size(flat)), flat], 1))
+    return tf.reshape(tf.reduce_sum(chosen), [1, 1])

@@ -1,0 +1,42 @@
+"""Products with a stored matrix, where most of the time goes.
+
+A matrix is stored as narrow column tiles. Each tile's product is one op on one core, which costs
+less than sharing a small product out among threads, and a tile fits in that core's cache.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .compat import Tensor, tf
+from .store import Store
+
+TILE_COLUMNS = 480  # with 512 rows, just under the size at which oneDNN starts threads
+_VECTOR_COLUMNS = 48  # what the sgemm kernel takes at a time
+
+
+def _tiles(columns: int) -> list[slice]:
+    count = 1 if columns <= TILE_COLUMNS else 2 * math.ceil(columns / (2 * TILE_COLUMNS))
+    width = _VECTOR_COLUMNS * math.ceil(columns / (count * _VECTOR_COLUMNS))
+    return [slice(start, start + width) for start in range(0, columns, width)]
+
+
+class Linear:
+    def __init__(
+        self, store: Store, name: str, kernel: np.ndarray, bias: np.ndarray | None = None
+    ) -> None:
+        tiles = _tiles(kernel.shape[1])
+        self._kernels = [store.variable(f"{name}/kernel", kernel[:, tile]) for tile in tiles]
+        self._biases = (
+            [] if bias is None else [store.variable(f"{name}/bias", bias[t]) for t in tiles]
+        )
+
+    def in_tiles(self, inputs: Tensor) -> list[Tensor]:
+        products = [tf.matmul(inputs, kernel) for kernel in self._kernels]
+        return list(map(tf.nn.bias_add, products, self._biases)) or products
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """[rows, in] to [rows, out]"""
+        return tf.concat(self.in_tiles(inputs), 1)

@@ -1,0 +1,1 @@
+"""What a version directory is, and how one is made, checked, published and opened."""

@@ -1,0 +1,48 @@
+"""The names that an export promises to its clients."""
+
+INPUT = "seq_input"
+TARGET_TEXT = "seq_target"
+OPTIONS = "options"
+TARGET_TOKENS = "target_tokens"
+
+DEFAULT_MODEL_NAME = "nmt"
+DEFAULT_SIGNATURE = "serving_default"
+GUIDED, GUIDED_DETAILED = "guided", "guided_detailed"
+PREDICT = "tensorflow/serving/predict"
+CLASSIFY = "tensorflow/serving/classify"
+MAIN_OP_COLLECTION = "saved_model_main_op"
+
+SOURCE_NODE = "src_placeholder"
+BEAMS_NODE = "decoder_output_bm"
+
+# These two can be asked of any signature, though none lists them.
+TOKEN_COUNTS = "source_token_counts"  # [2]: unknown tokens and all tokens of a request
+STEPS = "output_steps"  # [batch]: how much of the time axis each row uses
+
+BEST_ONLY_NODE = "best_only"  # fed True when all beams but the first will be ignored
+OPTION_SCOPE = "options"
+
+# Outside the scoring signatures, these outputs have the beam as their second axis.
+BEAM_OUTPUTS = frozenset(
+    (
+        "beams",
+        "classes",
+        "scores",
+        "log_probs",
+        "tokens",
+        "lengths",
+        "finished",
+        "token_log_probs",
+        "attention",
+    )
+)
+
+# A row's status is the first of these that applies.
+BAD_OPTIONS = "bad_options"
+TOO_LONG = "too_long"
+UNTOKENIZED = "untokenized"
+UNKNOWN_PHRASE = "unknown_phrase"  # the vocabulary cannot spell one of the row's phrases
+UNMET = "unmet"  # no beam holds the prefix and every required phrase
+CLIPPED = "clipped"
+UNFINISHED = "unfinished"
+OK = "ok"

@@ -1,1 +1,0 @@
-"""Build the inference graph: text, encoder, search, text. Core TensorFlow ops only."""

@@ -1,0 +1,1 @@
+"""Cells, attention, the encoder and the decoders, over ids and arrays."""

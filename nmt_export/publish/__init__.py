@@ -1,1 +1,0 @@
-"""Stage a SavedModel, verify it, and give it its version number."""
