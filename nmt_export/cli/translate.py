@@ -8,7 +8,7 @@ import re
 import stat
 import sys
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any
 
 import click
 
@@ -18,7 +18,7 @@ from ..backends.quiet import import_engine_quietly
 from ..errors import OptionError
 from ..exports.repository import find_version
 from ..runtime.translator import Translator
-from ..text.files import open_text, read_lines, replacing
+from ..text.files import read_rows, refuse_overwriting, replacing
 from .flags import decoding_flags
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -77,13 +77,13 @@ def translate(
             "--score_file makes no translations to compare. Drop --inference_ref_file."
         )
     partner_file = score_file or inference_ref_file
-    _refuse_overwriting(inference_output_file, [inference_input_file, partner_file])
+    refuse_overwriting(inference_output_file, [inference_input_file, partner_file or None])
 
     with contextlib.ExitStack() as stack:
         total = len(text) or _count_lines(inference_input_file)
         if total and partner_file and os.path.isfile(partner_file):  # before any time is spent
             for _ in corpus.paired(
-                text or _lines(inference_input_file), _lines(partner_file), partner_file
+                text or read_rows(inference_input_file), read_rows(partner_file), partner_file
             ):
                 pass
         translator = stack.enter_context(_open(export, timeout))
@@ -91,8 +91,8 @@ def translate(
             translator, options, num_translations_per_input, jsonl or detailed, detailed
         )
         lines = corpus.paired(
-            text or _lines(inference_input_file),
-            partner_file and _lines(partner_file),
+            text or read_rows(inference_input_file),
+            partner_file and read_rows(partner_file),
             partner_file,
         )
         waits = not text and not stat.S_ISREG(os.stat(inference_input_file or 0).st_mode)
@@ -119,19 +119,5 @@ def _open(export: str, timeout: float) -> Translator:
     return nmt_export.load(version_dir)
 
 
-def _lines(path: str | None) -> Iterator[str]:
-    with open_text(path or 0) as file:
-        yield from read_lines(file)
-
-
 def _count_lines(path: str | None) -> int | None:
-    return sum(1 for _ in _lines(path)) if path and os.path.isfile(path) else None
-
-
-def _refuse_overwriting(output: str | None, inputs: Iterable[str | None]) -> None:
-    if output and os.path.isfile(output):
-        for path in filter(None, inputs):
-            if os.path.samefile(path, output):
-                raise OptionError(
-                    f"--inference_output_file would overwrite {path}. Name another file."
-                )
+    return sum(1 for _ in read_rows(path)) if path and os.path.isfile(path) else None

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import OptionError
 from ..exports.manifest import Manifest
-from ..text.files import is_text, open_text, read_lines, replacing
+from ..text.files import read_lines, replacing
 from . import tasks
 from .plan import digest
 from .workers import Workers
@@ -49,13 +49,9 @@ class DevSet:
 
 def _read(path: str) -> list[str]:
     try:
-        with open_text(path) as file:
-            lines = list(read_lines(file))
+        lines = list(read_lines(path))
     except OSError as error:
         raise OptionError(f"cannot read {path}: {error.strerror}.") from error
-    for number, line in enumerate(lines, 1):
-        if not is_text(line):
-            raise OptionError(f"line {number} of {path} is not UTF-8 text. Save the file as UTF-8.")
     while lines and not lines[-1].strip():
         lines.pop()
     return lines
