@@ -92,7 +92,7 @@ def test_ranking_is_by_sacrebleu(swept):
         for result in nmt_export.load(best.version_dir).translate(lines(CORPUS / "dev.en"))
     ]
     assert best.bleu == pytest.approx(
-        sacrebleu.corpus_bleu(outputs, [lines(CORPUS / "dev.de")]).score
+        sacrebleu.corpus_bleu(outputs, [lines(CORPUS / "dev.de")], tokenize="none").score
     )
     assert best.tied_with_best and best.on_frontier
     differing = swept.differing_settings()

@@ -77,11 +77,11 @@ def rank(variants: Sequence[Variant], evaluations: dict[str, dict[str, Any]]) ->
 
 def _resampled_bleu(statistics: Sequence[Sequence[int]]) -> np.ndarray:
     """Every variant gets the same resamples, which is what pairs the test (Koehn, 2004)."""
-    from ..runtime.quality import Quality
+    from ..runtime.quality import bleu_of
 
-    by_line, quality, random = np.array(statistics), Quality(), np.random.RandomState(12345)
+    by_line, random = np.array(statistics), np.random.RandomState(12345)
     lines = len(by_line)
     counts = (
         np.bincount(random.randint(lines, size=lines), minlength=lines) for _ in range(RESAMPLES)
     )
-    return np.array([quality.score("bleu", count @ by_line) for count in counts])
+    return np.array([bleu_of(count @ by_line) for count in counts])

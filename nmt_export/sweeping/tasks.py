@@ -40,18 +40,18 @@ def evaluate(
     version_dir: Path, sources: Sequence[str], references: Sequence[str]
 ) -> dict[str, Any]:
     from ..runtime.local import LocalTranslator
-    from ..runtime.quality import Quality, as_output_text
+    from ..runtime.quality import OutputForm, Quality
 
     with LocalTranslator(version_dir) as translator:
         translator.translate(sources[:8])  # the first call prepares the graph
         began = time.perf_counter()
         outputs = [result.text for result in translator.translate(sources)]
         seconds = time.perf_counter() - began
-    quality, subwords = Quality(), translator.manifest.model.subword_option
-    statistics = quality.add(outputs, [as_output_text(line, subwords) for line in references])
+    quality = Quality(OutputForm.of(translator.manifest))
+    statistics = quality.add(outputs, references).tolist()
     return {
-        "bleu": quality.score("bleu"),
-        "chrf": quality.score("chrf"),
+        "bleu": quality.bleu,
+        "chrf": quality.chrf,
         "sentences_per_second": len(sources) / seconds,
         "unknown_share": translator.unknown_tokens / max(1, translator.source_tokens),
         "bleu_statistics": statistics,
