@@ -6,7 +6,7 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from nmt_export.cli.main import main
+from nmt_export.cli.main import COMMANDS, command_named, main
 
 from support import ROOT
 
@@ -20,11 +20,23 @@ def test_decoding_examples(arguments, shown, demo_export):
     assert result.output == shown
 
 
-def test_links_lead_somewhere_and_every_flag_is_documented():
+def test_links_lead_somewhere():
+    assert len(EXAMPLES) > 8
     for path, text in PAGES.items():
         for link in re.findall(r"[^\"]\]\((?!http)([^)#]+)", text):
             assert (path.parent / link).exists(), f"{path.name}: {link}"
-    flags = {flag for command in main.commands.values() for p in command.params for flag in p.opts}
-    everything = "".join(PAGES.values())
-    assert [flag for flag in flags if flag.startswith("--") and flag not in everything] == []
-    assert len(EXAMPLES) > 8
+
+
+def undocumented(flags, text):
+    return sorted(set(flags) - set(re.findall(r"--\w+", text)))
+
+
+def test_a_longer_flag_does_not_document_a_shorter_one():
+    assert undocumented(["--ban", "--ban_unk"], "Pass `--ban_unk`.") == ["--ban"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_documented(command):
+    flags = [flag for param in command_named(command).params for flag in param.opts]
+    manual = "".join(text for path, text in PAGES.items() if path.name != "CHANGELOG.md")
+    assert undocumented([flag for flag in flags if flag.startswith("--")], manual) == []

@@ -1,4 +1,4 @@
-"""Flags that several commands share. Their values are checked by the library, not here."""
+"""How commands declare and show flags. Their values are checked by the library, not here."""
 
 from __future__ import annotations
 
@@ -11,6 +11,53 @@ from ..options import Decoding
 from ..reader.flags import ReadFlags
 
 CKPT_HELP = flags_of(ReadFlags)["ckpt"].help
+
+_RECORD_SECTIONS = {
+    "Decoding": "Decoding",
+    "Phrases": "Words to use or avoid",
+    "FormatFlags": "Format and speed",
+    "TextFlags": "Ordinary text",
+    "ReadFlags": "Reading the run",
+}
+_FIRST_SECTION = "Options"
+
+
+class Command(click.Command):
+    """Shows its flags in sections, and refuses one that is given twice."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for param in given:
+            if given.count(param) > 1 and not param.multiple:
+                names = " or ".join(param.opts + param.secondary_opts)
+                advice = "with commas between its values" if _takes_list(param) else "only"
+                raise click.UsageError(f"{names} is given twice. Give it once {advice}.", ctx)
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {_FIRST_SECTION: []}
+        for param in self.get_params(ctx):
+            row = param.get_help_record(ctx) if isinstance(param, click.Option) else None
+            if row:
+                sections.setdefault(getattr(param, "section", _FIRST_SECTION), []).append(row)
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+def _takes_list(param: click.Parameter) -> bool:
+    return isinstance(param.type, CommaList)
+
+
+def section(title: str) -> Callable[[Any], Any]:
+    """A decorator that heads, in --help, the flags below it that have no heading yet."""
+
+    def decorate(command: Any) -> Any:
+        for param in command.__click_params__:
+            vars(param).setdefault("section", title)
+        return command
+
+    return decorate
 
 
 class CommaList(click.ParamType):
@@ -31,6 +78,8 @@ def declared(
         for name, flag in reversed(list(flags_of(record).items())):
             if name not in without:
                 command = _option(name, flag, as_lists)(command)
+                if record.__name__ in _RECORD_SECTIONS:
+                    command.__click_params__[-1].section = _RECORD_SECTIONS[record.__name__]
         return command
 
     return decorate

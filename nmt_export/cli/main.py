@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import importlib
 import io
 import logging
 import sys
@@ -12,22 +13,34 @@ import click
 
 from ..errors import NmtExportError
 from ..version import __version__
-from .export import export
-from .inspect import inspect
-from .serve import serve
-from .sweep import sweep
-from .translate import translate
+from .flags import Command
+
+COMMANDS = ("export", "translate", "inspect", "sweep", "serve")
+
+
+def command_named(name: str) -> Command:
+    """Imported only when it is needed, so that each command starts quickly."""
+    plain = getattr(importlib.import_module(f".{name}", __package__), name)
+    return Command(
+        name, callback=plain.callback, params=plain.params, help=plain.help, epilog=plain.epilog
+    )
 
 
 class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return command_named(cmd_name) if cmd_name in COMMANDS else None
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args and args[0] not in (*self.commands, "--help", "-h", "--version"):
+        if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
             args = ["export", *args]
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
-        export.format_options(ctx, formatter)
+        command_named("export").format_options(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -47,7 +60,6 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[export, translate, inspect, sweep, serve],
     subcommand_metavar="MODEL_DIR | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
