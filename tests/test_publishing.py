@@ -12,6 +12,8 @@ import nmt_export
 from nmt_export import PublishError, VerificationError
 from nmt_export.backends.tensorflow.compat import SavedModel
 from nmt_export.backends.tensorflow.draft import Draft
+from nmt_export.exports import manifest, repository
+from nmt_export.exports.versions import Destination
 
 from support import HELPERS, MODELS, assert_matches, cli, edit_checkpoint, expected, run, snapshot
 
@@ -23,7 +25,7 @@ def export(base, **flags):
 
 
 def children(base):
-    return sorted(os.listdir(base))
+    return sorted(name for name in os.listdir(base) if "-highest-" not in name)
 
 
 def assert_translates(version_dir):
@@ -59,10 +61,70 @@ def test_conflicts(base):
     assert children(base) == ["1", "2"]
 
 
-def test_only_an_export_is_replaced(tmp_path):
-    shutil.copytree(MODEL, tmp_path / "3")
-    with pytest.raises(PublishError, match="not a SavedModel"):
-        export(tmp_path, version_number=3, on_conflict="replace")
+def publish(base, source, **flags):
+    """Publishes a copy of a version, which is quicker than exporting."""
+    destination = Destination(base, **flags)
+    with destination.staging() as folder:
+        shutil.copytree(source, folder)
+        return destination.commit(folder).name
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-1])
+
+
+def test_only_our_export_is_replaced(base):
+    (base / "1" / manifest.FILE).unlink()
+    with pytest.raises(PublishError, match="did not write"):
+        export(base, version_number=1, on_conflict="replace")
+
+
+def test_a_number_is_not_given_again_after_a_roll_back(base, tmp_path):
+    assert publish(base, base / "1") == "2"
+    (base / "2").rename(tmp_path / "withdrawn")
+    assert [publish(base, base / "1") for _ in range(2)] == ["3", "4"]
+    assert len(os.listdir(base)) == 4
+
+
+def test_folders_that_only_look_like_our_leftovers_stay(base):
+    for name in (".staging-notes", ".nmt_export-staging-notes"):
+        (base / name).mkdir()
+        (base / name / "draft.txt").write_text("mine")
+    before = snapshot(base)
+    publish(base, base / "1")
+    assert before.items() <= snapshot(base).items() and not list(base.glob("*/lock"))
+
+
+DAMAGES = [
+    lambda version: shutil.rmtree(version / "variables"),
+    lambda version: cut_short(version / "variables" / "variables.data-00000-of-00001"),
+    lambda version: cut_short(version / "saved_model.pb"),
+]
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_keep_versions_counts_whole_versions_and_names_what_it_deletes(base, damage, caplog):
+    caplog.set_level("INFO")
+    assert [publish(base, base / "1") for _ in range(2)] == ["2", "3"]
+    damage(base / "3")
+    publish(base, base / "1", keep_versions=2)
+    assert children(base) == ["2", "3", "4"] and f"deleted {base / '1'}" in caplog.text
+    publish(base, base / "2", keep_versions=2)
+    assert children(base) == ["4", "5"]
+
+
+@pytest.mark.parametrize("damage", [*DAMAGES, lambda v: (shutil.rmtree(v), v.mkdir())])
+def test_a_base_opens_its_newest_whole_version(base, damage, caplog):
+    damage(base / publish(base, base / "1"))
+    assert repository.find_version(base) == base / "1" and f"not {base / '2'}" in caplog.text
+
+
+def test_a_base_does_not_mix_formats(base, tmp_path):
+    other = shutil.copytree(base / "1", tmp_path / "other")
+    (other / repository.MODEL_FILE).rename(other / repository.ONNX_FILE)
+    with pytest.raises(PublishError, match="does not mix formats"):
+        publish(base, other)
+    assert children(base) == ["1"]
 
 
 def test_a_version_directory_is_no_base(base):

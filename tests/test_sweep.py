@@ -248,7 +248,7 @@ def test_a_killed_sweep_resumes(tmp_path):
     with subprocess.Popen(
         [sys.executable, "-m", "nmt_export", *map(str, arguments)], stderr=subprocess.PIPE
     ) as process:
-        while process.poll() is None and not list(tmp_path.glob("out/run1--beam2/.staging-*")):
+        while process.poll() is None and not list(tmp_path.glob("out/run1--beam2/.*staging-*")):
             time.sleep(0.005)
         process.kill()
         process.stderr.read()  # ends when the worker, which shares the pipe, has ended too

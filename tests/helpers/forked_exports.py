@@ -35,5 +35,5 @@ for attempt in range(int(count)):
     time.sleep(duration * rng.triangular(0, 1.2, 0.9))  # writing comes last
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
-    most_stages = max(most_stages, sum(not name.isdigit() for name in os.listdir(base)))
+    most_stages = max(most_stages, sum("staging" in name for name in os.listdir(base)))
 print(most_stages)

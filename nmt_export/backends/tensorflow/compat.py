@@ -11,18 +11,15 @@ import threading
 from pathlib import Path
 from typing import Any, Iterator
 
-from ...errors import NmtExportError
+from .missing import import_failure
 
 try:
     import tensorflow
     from google.protobuf.message import DecodeError
     from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
     from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleEntryProto
-except ModuleNotFoundError as error:
-    raise NmtExportError(
-        f"TensorFlow cannot be imported ({error}). Install version 1.15 or later, "
-        "or run nmt_export in the environment that you train in."
-    ) from error
+except Exception as error:  # a NumPy or protobuf that does not suit it raises all kinds
+    raise import_failure(error) from error
 
 __all__ = ["BundleEntryProto", "DecodeError", "SavedModel", "Tensor", "tensorflow", "tf"]
 
