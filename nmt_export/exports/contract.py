@@ -4,6 +4,7 @@ INPUT = "seq_input"
 TARGET_TEXT = "seq_target"
 OPTIONS = "options"
 TARGET_TOKENS = "target_tokens"
+EXAMPLES = "inputs"  # of `classify`: serialized tf.Examples
 
 DEFAULT_MODEL_NAME = "nmt"
 DEFAULT_SIGNATURE = "serving_default"
