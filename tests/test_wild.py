@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nmt_export
-from nmt_export.reader import hparams, variables
+from nmt_export.reader import hparams, names, variables
 from nmt_export.reader.architecture import describe
 
 from support import lines, shared, write_checkpoint
@@ -64,7 +64,7 @@ def test_all_other_architectures_equal_their_variables():
         weights = {
             name: shape
             for name, shape in shapes.items()
-            if not variables.is_training_state(name, shapes)
+            if not names.is_training_state(name, shapes)
         }
         assert (
             variables.expected_shapes(describe(hparams.read(folder / "hparams")), shapes) == weights

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import Sequence
 
 from ..errors import ModelError, listing
 from .paths import is_local, parts_of, probe
@@ -69,6 +70,39 @@ def choose(folder: Path | None, ckpt: str | None) -> Path:
     raise ModelError(f"--ckpt={ckpt} names no checkpoint with an .index file. {_offer(folder)}")
 
 
+def last_up_to(prefix: Path, count: int) -> list[Path]:
+    """`count` checkpoints that end with this one, oldest first."""
+    series = _series(prefix)
+    earlier = series[: series.index(prefix) + 1]
+    if len(earlier) < count:
+        raise ModelError(
+            f"--average_last={count} needs {count} checkpoints, but {prefix.parent} has "
+            f"{len(earlier)} up to {prefix.name}. Pass a lower number; in training, "
+            "--num_keep_ckpts keeps more."
+        )
+    return earlier[-count:]
+
+
+def at_steps(prefix: Path, steps: Sequence[int]) -> list[Path]:
+    """The checkpoints of these steps that lie beside this one."""
+    by_step = {step_of(each): each for each in _series(prefix)}
+    missing = [step for step in steps if step not in by_step]
+    if missing:
+        raise ModelError(
+            f"{prefix.parent} has no checkpoint of step {listing(missing)}. Choose --average_steps "
+            f"from: {listing((each.name for each in by_step.values()), 12)}."
+        )
+    return [by_step[step] for step in steps]
+
+
+def _series(prefix: Path) -> list[Path]:
+    return [each for each in in_folder(prefix.parent) if _stem(each) == _stem(prefix)]
+
+
+def _stem(prefix: Path) -> str:
+    return re.sub(r"-\d+$", "#", prefix.name)
+
+
 def _exists(prefix: Path) -> bool:
     return probe(Path(f"{prefix}.index"))
 
@@ -79,7 +113,7 @@ def _selected(folder: Path) -> Path:
         present = in_folder(folder)
         if not present:
             raise ModelError(f"{folder} holds no checkpoint (*.index). {_offer(folder)}")
-        if len({re.sub(r"-\d+$", "#", prefix.name) for prefix in present}) > 1:
+        if len(set(map(_stem, present))) > 1:
             raise ModelError(f"{folder} has no state file to choose by. {_offer(folder)}")
         return present[-1]
 

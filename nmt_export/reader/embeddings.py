@@ -8,6 +8,7 @@ from typing import Sequence
 import numpy as np
 
 from ..errors import ModelError, listing
+from ..text.files import read_lines
 
 
 def in_vocabulary_order(matrix: np.ndarray, partitions: int) -> np.ndarray:
@@ -28,7 +29,7 @@ def with_pretrained(
         try:
             rows = _read(path, words[len(trained) :], trained.shape[1])
         except (ModelError, OSError, ValueError) as error:
-            faults.append(f"{path}: {error}.")
+            faults.append(f"{path}: {str(error).rstrip('.')}.")
             continue
         if not any(np.array_equal(rows, other) for other in fitting.values()):
             fitting[path] = rows
@@ -42,12 +43,11 @@ def with_pretrained(
 
 def _read(path: Path, words: Sequence[str], width: int) -> np.ndarray:
     wanted, vectors = set(words), {}
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines):
-            word, _, rest = line.rstrip().partition(" ")
-            is_word2vec_header = number == 0 and " " not in rest
-            if word in wanted and not is_word2vec_header and rest.count(" ") == width - 1:
-                vectors[word] = np.array(rest.split(" "), np.float32)
+    for number, line in enumerate(read_lines(path)):
+        word, _, rest = line.rstrip().partition(" ")
+        is_word2vec_header = number == 0 and " " not in rest
+        if word in wanted and not is_word2vec_header and rest.count(" ") == width - 1:
+            vectors[word] = np.array(rest.split(" "), np.float32)
     missing = [word for word in words if word not in vectors]
     if missing:
         raise ModelError(f"it has no vector of {width} numbers for {listing(missing)}")

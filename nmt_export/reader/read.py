@@ -9,13 +9,14 @@ from typing import Iterator
 
 import numpy as np
 
-from ..errors import ModelError, listing
+from ..errors import ModelError
 from ..network.weights import Network
 from ..options import Decoding
 from ..text.subwords import SPACE_MARK, Subwords
 from ..text.vocabularies import Text
 from . import embeddings, gnmt_layout, variables
 from .architecture import Architecture, describe
+from .averaging import read_weights
 from .bundle import Bundle, open_bundle
 from .flags import SUBWORD_OPTIONS
 from .hparams import DECODING_KEYS, Hparams, setting
@@ -46,11 +47,12 @@ def read_model(run: Run) -> tuple[Reading, Architecture, Network]:
         with gathering(faults):
             arch = describe(sides.hparams)
             faults += variables.mismatches(arch, bundle.shapes)
-            old_layout = gnmt_layout.is_old(arch, sides.hparams, run.prefix, run.flags.gnmt_layout)
+            own = run.own_hparams(bundle.shapes)
+            old_layout = gnmt_layout.is_old(arch, own, run.prefix, run.flags.gnmt_layout)
         with gathering(faults):
             reading = read_text(sides, variables.vocabulary_sizes(sides.shared, bundle.shapes))
         with gathering(faults):
-            weights = read_weights(bundle)
+            weights = read_weights(run, bundle)
         if arch and not faults:
             with gathering(faults):
                 source, target = _embeddings(arch, bundle, weights, sides, reading.vocabularies)
@@ -58,23 +60,6 @@ def read_model(run: Run) -> tuple[Reading, Architecture, Network]:
             raise ModelError.gathered(run.prefix, faults)
     mapper = variables.Mapper(arch, bundle.shapes, lambda name, _: weights[name], old_layout)
     return reading, arch, mapper.network(source, target)
-
-
-def read_weights(bundle: Bundle) -> dict[str, np.ndarray]:
-    """Every variable but the training state, as stored."""
-    names = [name for name in bundle.shapes if not variables.is_training_state(name, bundle.shapes)]
-    weights = {name: bundle.read(name) for name in sorted(names)}
-    broken = [
-        name
-        for name, array in weights.items()
-        if array.dtype.kind == "f" and not np.isfinite(array).all()
-    ]
-    if broken:
-        raise ModelError(
-            f"there are NaN or infinite weights in {listing(broken, 3)}. Training diverged: "
-            "choose an earlier checkpoint with --ckpt."
-        )
-    return weights
 
 
 def read_text(sides: Sides, sizes: tuple[int, int]) -> Reading:
@@ -145,7 +130,12 @@ def _embeddings(
     def matrix(variable: variables.Embedding, words: Vocabulary, files: list[str]) -> np.ndarray:
         stored = weights[variable.name]
         if not variable.pretrained:
-            return embeddings.in_vocabulary_order(stored, bundle.partitions(variable.name))
+            # The trainer's avg_ckpts saves partitions as one variable, but in their order.
+            half = "enc" if files[0] == "src" else "dec"
+            keys = (f"num_{half}_emb_partitions", "num_embeddings_partitions")
+            recorded = next((sides.hparams[key] for key in keys if key in sides.hparams), 1)
+            saved = bundle.partitions(variable.name)
+            return embeddings.in_vocabulary_order(stored, saved if saved > 1 else recorded or 1)
         candidates = next(filter(None, (sides.files("embed", side) for side in files)), [])
         return embeddings.with_pretrained(stored, words.words, candidates)
 

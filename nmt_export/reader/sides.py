@@ -36,10 +36,8 @@ class Sides:
         """Existing files that may be this side's "vocab" or "embed" file."""
         paths = self._recorded(kind, side)
         if getattr(self.run.flags, f"{kind}_prefix"):
-            return [Path(path) for path in paths if probe(Path(path))]
-        if self.run.live is not None and paths and probe(Path(paths[0])):
-            return [Path(os.path.abspath(paths[0]))]
-        return self.run.surroundings(self.hparams).find(paths)
+            return list(filter(probe, (Path(paths[0]), Path(f"{paths[0]}.gz"))))[:1]
+        return self.run.find(self.hparams, paths)
 
     def _recorded(self, kind: str, side: str) -> list[str]:
         language, flag = self.language(side), getattr(self.run.flags, f"{kind}_prefix")
@@ -87,7 +85,8 @@ class Sides:
             )
         symbols = [UNKNOWN, setting(self.hparams, "sos"), setting(self.hparams, "eos")]
         prepends = setting(self.hparams, "check_special_token")
-        return vocabulary.choose(name, candidates, symbols if prepends else [], size)
+        multiple = self.hparams.get(f"{side}_vocab_multiple") or 1
+        return vocabulary.choose(name, candidates, symbols if prepends else [], size, multiple)
 
     def _swapped(self, sizes: tuple[int, int], failed: bool) -> bool:
         if self.shared or self.language("src") == self.language("tgt"):

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..backends.tensorflow.protowire import fields
-from ..errors import ModelError
+from ..errors import ModelError, OptionError
+from ..text.files import read_lines
 from ..text.subwords import WORD_END, BpeCodes, SentencePieces, Subwords
 from ..text.vocabularies import Text
 from .flags import ReadFlags
@@ -93,9 +94,9 @@ def _last(message: dict[int, list[Any]], number: int, default: Any) -> Any:
 def read_bpe_codes(path: Path) -> BpeCodes:
     remedy = "Pass the codes file that subword-nmt's learn-bpe wrote."
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise ModelError(f"{path} is not UTF-8 text. {remedy}") from error
+        lines = list(read_lines(path))
+    except OptionError as error:
+        raise ModelError(f"{error} {remedy}") from error
     numbered = [
         (number, line.strip(" ")) for number, line in enumerate(lines, 1) if line.strip(" ")
     ]

@@ -8,16 +8,17 @@ from ..errors import ModelError
 from . import checkpoints
 from .architecture import describe
 from .bundle import open_bundle
-from .read import read_model, recorded_decoding
+from .ensemble import read_models
+from .read import recorded_decoding
 from .run import Run
 from .sides import Sides
-from .variables import is_training_state, vocabulary_sizes
+from .variables import vocabulary_sizes
 
 
 def summarise(run: Run) -> tuple[dict[str, str], ModelError | None]:
     """Fields to show, and the error that exporting would end in."""
     with open_bundle(run.prefix) as bundle:
-        shapes = bundle.shapes
+        shapes, training_state = bundle.shapes, bundle.training_state
     present = checkpoints.in_folder(run.folder) + checkpoints.in_side_folders(run.folder)
     fields = {
         "Directory": str(run.folder),
@@ -34,13 +35,12 @@ def summarise(run: Run) -> tuple[dict[str, str], ModelError | None]:
         fields["Options"] = str(recorded_decoding(sides.hparams, {}))
     fault = None
     try:
-        reading = read_model(run)[0]
+        reading = read_models(run)[0]
         fields["Vocabularies"] = "\n".join(
             f"{len(v.words)} in {v.path}" for v in reading.vocabularies
         )
     except ModelError as error:
         fault = error
-    weights = [name for name in sorted(shapes) if not is_training_state(name, shapes)]
-    lines = [f"{name} {list(shapes[name])}" for name in weights]
-    fields["Variables"] = "\n".join([*lines, f"and {len(shapes) - len(weights)} of training state"])
+    lines = [f"{name} {list(shapes[name])}" for name in sorted(shapes)]
+    fields["Variables"] = "\n".join([*lines, f"and {len(training_state)} of training state"])
     return fields, fault

@@ -8,33 +8,23 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Callable, Mapping, Tuple
+from typing import Callable
 
 import numpy as np
 
 from ..errors import listing
 from ..network.weights import Attention, Cell, Decoder, Encoder, Network
 from .architecture import FORK_REMEDY, Architecture
+from .names import DECODER, ENCODER, GNMT_ATTENTION, Shape, Shapes
 
-Shape = Tuple[int, ...]
-Shapes = Mapping[str, Shape]
 Take = Callable[[str, Shape], np.ndarray]
 
-ENCODER = "dynamic_seq2seq/encoder"
-DECODER = "dynamic_seq2seq/decoder"
 OUTPUT_KERNEL = f"{DECODER}/output_projection/kernel"
 OUTPUT_BIAS = f"{DECODER}/output_projection/bias"
 PRETRAINED = "pretrain_embeddings/emb_mat_var"
 PRETRAINED_ROWS = 3
 
-_COUNTERS = ("Variable", "global_step", "beta1_power", "beta2_power")
-_OPTIMIZER_SLOT = re.compile(r"(.*)/(?:Adam|Adagrad|Adadelta|Momentum|RMSProp)(?:_\d)?")
 _NORMS = ("input", "transform", "forget", "output", "state")
-
-
-def is_training_state(name: str, shapes: Shapes) -> bool:
-    slot = _OPTIMIZER_SLOT.fullmatch(name)
-    return slot.group(1) in shapes if slot else name in _COUNTERS and shapes[name] == ()
 
 
 @dataclass(frozen=True)
@@ -88,7 +78,7 @@ def expected_shapes(arch: Architecture, shapes: Shapes) -> dict[str, Shape]:
 
 
 def mismatches(arch: Architecture, shapes: Shapes) -> list[str]:
-    """How a checkpoint differs from an architecture. No variable is passed over."""
+    """How a checkpoint's weights differ from an architecture. No variable is passed over."""
     expected = expected_shapes(arch, shapes)
     missing = [name for name in expected if name not in shapes]
     misshapen = [
@@ -97,9 +87,7 @@ def mismatches(arch: Architecture, shapes: Shapes) -> list[str]:
         if shapes.get(name, shape) != shape
     ]
     unknown = [
-        f"{name} {list(shape)}"
-        for name, shape in sorted(shapes.items())
-        if name not in expected and not is_training_state(name, shapes)
+        f"{name} {list(shape)}" for name, shape in sorted(shapes.items()) if name not in expected
     ]
     sections = {
         "the checkpoint lacks": missing,
@@ -152,7 +140,7 @@ class Mapper:
         if not arch.attention:
             cells, attention = self._stack(DECODER, layers, residual, width), None
         elif arch.gnmt_decoder:
-            scope = f"{DECODER}/multi_rnn_cell/cell_0_attention/attention"
+            scope = GNMT_ATTENTION
             cells = [self._cell(scope, width, memory, residual=False)] + [
                 self._cell(
                     f"{DECODER}/multi_rnn_cell/cell_{index}",

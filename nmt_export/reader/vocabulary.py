@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from ..errors import ModelError, listing
+from ..errors import ModelError, OptionError, listing
+from ..text.files import is_text, read_rows
 from ..text.vocabularies import UNKNOWN
 
 
@@ -23,13 +24,12 @@ class Vocabulary:
         return [*self.entries, *[UNKNOWN] * (len(self.words) - len(self.entries))]
 
 
-def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
-    """One file, with `symbols` put first if the trainer would have, checked against `size`."""
-    try:
-        lines = path.read_bytes().decode("utf-8-sig").replace("\r", "").rstrip("\n").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise ModelError(f"{path} is not readable as UTF-8: {error}.") from error
+def read(path: Path, symbols: Sequence[str], size: int, multiple: int = 1) -> Vocabulary:
+    """One file, with `symbols` put first if the trainer would have, checked against `size`.
 
+    NVIDIA's trainer pads a vocabulary to a `multiple` with made-up words.
+    """
+    lines = _without_added_spaces(_lines(path))
     # The trainer cannot start on a file with empty lines, so they came later and hold no id.
     entries = list(filter(None, lines))
     words = _as_python_reads(entries)
@@ -37,6 +37,11 @@ def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
     faults = _repeats(_as_python_reads(lines), symbols) if lacks_symbols else _repeats(lines, ())
     if lacks_symbols:  # the trainer then writes a copy of the stripped words
         entries = words = [*symbols, *words]
+    padding = [f"<madeupword{number}>" for number in range(-len(words) % multiple)]
+    if padding:
+        entries = words = [*words, *padding]
+    if sum(" " in entry or "\t" in entry for entry in entries) > len(entries) / 2:
+        faults.append(f"has more than a token on its lines, such as {entries[-1]!r}")
     if size and len(words) != size:
         added = f" with {' '.join(symbols)} put first" if lacks_symbols else ""
         faults.append(f"has {len(words)} entries{added}, but the weights have {size}")
@@ -46,6 +51,29 @@ def read(path: Path, symbols: Sequence[str], size: int) -> Vocabulary:
     if faults:
         raise ModelError(f"{path} {'; it '.join(faults)}.")
     return Vocabulary(path, tuple(entries), tuple(words))
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        lines = [line.replace("\r", "") for line in read_rows(path)]
+    except (OSError, OptionError) as error:
+        raise ModelError(str(error)) from error
+    for number, line in enumerate(lines, 1):
+        if not is_text(line.replace("\0", "")):  # the trainer takes a NUL for a character
+            raise ModelError(f"{path}, line {number} is not UTF-8 text.")
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def _without_added_spaces(lines: list[str]) -> list[str]:
+    """The trainer's table keeps spaces, and then never finds that entry.
+
+    So nothing can have been trained with spaces around the symbols, or around most entries.
+    """
+    stripped = [line.strip(" \t") for line in lines]
+    spaced = sum(line != bare for line, bare in zip(lines, stripped))
+    return stripped if lines[:3] != stripped[:3] or spaced > len(lines) / 2 else lines
 
 
 def _as_python_reads(lines: Sequence[str]) -> list[str]:
@@ -62,13 +90,15 @@ def _repeats(lines: Sequence[str], prepended: Sequence[str]) -> list[str]:
     return [f"repeats {listing(repeats, 3)}"] if repeats else []
 
 
-def choose(side: str, candidates: Sequence[Path], symbols: Sequence[str], size: int) -> Vocabulary:
+def choose(
+    side: str, candidates: Sequence[Path], symbols: Sequence[str], size: int, multiple: int
+) -> Vocabulary:
     """The one vocabulary among the candidates that fits the weights."""
     fitting: dict[tuple[str, ...], Vocabulary] = {}
     faults = []
     for path in candidates:
         try:
-            vocabulary = read(path, symbols, size)
+            vocabulary = read(path, symbols, size, multiple)
             fitting.setdefault(vocabulary.entries, vocabulary)
         except ModelError as error:
             faults.append(str(error))

@@ -9,8 +9,9 @@ import numpy as np
 from ....errors import ModelError, OptionError
 from ....options import Decoding
 from ....reader import variables
+from ....reader.averaging import read_weights
 from ....reader.bundle import open_bundle
-from ....reader.read import Reading, gathering, read_text, read_weights, recorded_decoding
+from ....reader.read import Reading, gathering, read_text, recorded_decoding
 from ....reader.run import Run
 from ....reader.sides import Sides
 from ....search.hypotheses import Hypotheses, empty_piece, flatten_piece
@@ -38,17 +39,19 @@ def build_fork(
         raise OptionError(
             f"--model_creator runs the fork's own search, which has no --{asked[0]}. Leave it out."
         )
+    if run.members:
+        raise OptionError("--model_creator runs the fork's own search, which has no --ensemble.")
     creator = resolve(model_creator)
-    with open_bundle(run.prefix) as bundle:
+    with open_bundle(run.prefix, renames=False) as bundle:
         sides = Sides(run, run.hparams(bundle.shapes))
         reading = read_text(sides, variables.vocabulary_sizes(sides.shared, bundle.shapes))
         decoding = recorded_decoding(reading.hparams, flags)
         captured = capture(
             creator, inference_hparams(run, reading, decoding), reading.text, decoding
         )
-        faults = checks.op_faults(captured) + checks.variable_faults(captured, bundle.shapes)
+        faults = checks.op_faults(captured) + checks.variable_faults(captured, bundle)
         with gathering(faults):
-            weights = read_weights(bundle)
+            weights = read_weights(run, bundle)
         if faults:
             raise ModelError.gathered(run.prefix, faults)
     name = getattr(creator, "__name__", type(creator).__name__)

@@ -8,7 +8,8 @@ from typing import Any, Mapping
 import numpy as np
 
 from ....errors import ModelError, listing
-from ....reader.variables import Shapes, is_training_state
+from ....reader.bundle import Bundle
+from ....reader.names import is_training_state
 from ..compat import tf
 from .capture import Captured, all_nodes
 
@@ -58,20 +59,20 @@ def _stored_as(variable: Any) -> tuple[str, tuple[int, ...], Any]:
     return part.full_name, tuple(part.full_shape), region
 
 
-def variable_faults(captured: Captured, shapes: Shapes) -> list[str]:
+def variable_faults(captured: Captured, bundle: Bundle) -> list[str]:
+    shapes = bundle.shapes
+    integers = [v.op.name for v in captured.variables if v.dtype.is_integer]
     expected = {name: shape for name, shape, _ in map(_stored_as, captured.variables)}
     differences = {
         "the checkpoint lacks": [
-            n for n in expected if n not in shapes and not is_training_state(n, expected)
+            n for n in expected if n not in shapes and not is_training_state(n, expected, integers)
         ],
         "these have other shapes:": [
             f"{name} (found {list(shapes[name])}, expected {list(shape)})"
             for name, shape in expected.items()
             if shapes.get(name, shape) != shape
         ],
-        "the class does not build": [
-            n for n in sorted(shapes) if n not in expected and not is_training_state(n, shapes)
-        ],
+        "the class does not build": [n for n in sorted(shapes) if n not in expected],
     }
     return [
         f"{title} {listing(names)}. Pass the class and hparams that the checkpoint was trained "
