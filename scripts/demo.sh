@@ -3,8 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-[ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
-[ -x .venv/bin/nmt-export ] || .venv/bin/pip install --quiet --editable '.[serve]'
+scripts/install.sh serve,onnx
 
 .venv/bin/nmt-export examples/demo --spm_model examples/demo/spm.model \
   --export_path exports/demo --keep_versions 1
