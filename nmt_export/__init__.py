@@ -18,6 +18,7 @@ from .errors import (
     ServerError,
     VerificationError,
 )
+from .runtime.glossary import Glossary
 from .runtime.results import Beam, Score, Translation
 from .version import __version__
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Beam",
     "EngineError",
+    "Glossary",
     "LoadError",
     "ModelError",
     "NmtExportError",
@@ -93,11 +95,12 @@ def sweep(
     return run_sweep(runs_dir, export_path, **flags)
 
 
-def connect(url: str, timeout: float = 60.0) -> RemoteTranslator:
+def connect(url: str, timeout: float = 60.0, retries: int = 5) -> RemoteTranslator:
     """A client of a served export, such as `http://localhost:8501/v1/models/nmt`.
 
     It has the methods of what `load` returns, and needs no TensorFlow. `timeout` is in seconds.
+    A request is sent up to `retries` more times while the server is busy or out of reach.
     """
     from .runtime.remote import RemoteTranslator
 
-    return RemoteTranslator(url, timeout)
+    return RemoteTranslator(url, timeout, retries)

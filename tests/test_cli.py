@@ -1,42 +1,22 @@
+import gzip
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from commands import ANSWERS, BEST, RESULTS, SOURCES, Translate
 
 from nmt_export.cli.main import main
-from nmt_export.runtime import corpus
+from nmt_export.runtime.corpus import chunks
 
-from support import DEMO, MODELS, cli, expected, run
-
-ANSWERS = expected(DEMO)
-SOURCES, RESULTS = ANSWERS["raw_sources"][:3], ANSWERS["runs"][1]["results"][:3]
-BEST = [result["beams"][0] for result in RESULTS]
+from support import MODELS, cli, run
 
 
 @pytest.fixture
-def translate(demo_export, tmp_path, capsys):
-    """Runs the command in this process on a file's bytes; gives its output and messages."""
-
-    def call(content, *flags, fails=False, export=demo_export):
-        (tmp_path / "input").write_bytes(
-            content if isinstance(content, bytes) else "\n".join(content).encode()
-        )
-        files = [
-            "--inference_input_file",
-            tmp_path / "input",
-            "--inference_output_file",
-            tmp_path / "output",
-        ]
-        result = CliRunner().invoke(
-            main, list(map(str, ["translate", export, *files, *flags])), catch_exceptions=False
-        )
-        assert result.exit_code == fails, result.output
-        written = (tmp_path / "output").read_text("utf-8") if (tmp_path / "output").exists() else ""
-        return written.splitlines(), result.output
-
-    return call
+def translate(demo_export, tmp_path, monkeypatch):
+    return Translate(demo_export, tmp_path, monkeypatch)
 
 
 def test_help_does_not_import_tensorflow():
@@ -86,7 +66,7 @@ def test_standard_input_is_answered_line_by_line(demo_export):
 
 
 def test_lines_stay_aligned_however_the_file_was_saved(translate, monkeypatch):
-    monkeypatch.setattr(corpus, "CHUNK_LINES", 2)
+    monkeypatch.setattr(chunks, "CHUNK_LINES", 2)
     content = (
         f"\ufeff{SOURCES[0]}\r\n\r\n{SOURCES[1].replace(' ', chr(0x2028), 1)}\n \n{SOURCES[2]}"
     )
@@ -136,7 +116,7 @@ def test_references(translate, tmp_path):
 def test_scores_equal_sacrebleus_own_over_several_chunks(translate, tmp_path, monkeypatch):
     import sacrebleu
 
-    monkeypatch.setattr(corpus, "CHUNK_LINES", 2)
+    monkeypatch.setattr(chunks, "CHUNK_LINES", 2)
     references = [result["beams"][1] for result in RESULTS]
     (tmp_path / "reference").write_text("\n".join(references), "utf-8")
     bleu, chrf = (
@@ -157,11 +137,104 @@ def test_score_file(translate, tmp_path):
     )
 
 
-def test_the_input_is_never_overwritten(translate, tmp_path):
-    assert (
-        "would overwrite"
-        in translate(SOURCES, "--inference_output_file", tmp_path / "input", fails=True)[1]
-    )
+def test_a_bad_line_of_another_file_is_blamed_on_that_file(translate):
+    given = translate.saved("given", b"a\ncaf\xe9\n" + b"a " * 2049)
+    output, message = translate(SOURCES, "--inference_ref_file", given, fails=True)
+    assert f"{given}, line 2 is not UTF-8" in message and not output and not translate.calls
+    output, message = translate(["a " * 1025, *SOURCES[1:]], "--score_file", given, fails=True)
+    assert f"{translate.input}, line 1: over 1,024 tokens" in message
+    assert f"{given}, line 2: not UTF-8" in message
+    assert f"{given}, line 3: over 2,048 tokens" in message
+
+
+def test_an_input_is_never_an_output(translate, demo_export):
+    other = translate.saved("other", ["a\tb", "", ""])
+    (translate.folder / "link").symlink_to(translate.input)
+    for output, flags in (
+        (translate.folder / "link", []),
+        (other, ["--inference_ref_file", other]),
+        (other, ["--glossary", other]),
+        (other, ["--options_file", other]),
+        (Path(demo_export, "saved_model.pb"), []),
+    ):
+        translate.output = output
+        assert "would overwrite" in translate(SOURCES, *flags, fails=True)[1]
+
+
+@pytest.mark.parametrize(
+    "redirection", ["--inference_output_file a < a", "--inference_input_file a >> a"]
+)
+def test_nor_is_it_through_the_shell(redirection, demo_export, tmp_path):
+    (tmp_path / "a").write_text("text")
+    command = f"{sys.executable} -m nmt_export translate {demo_export} {redirection}"
+    assert "would overwrite" in run("sh", "-c", command, cwd=tmp_path, status=1)[1]
+    assert (tmp_path / "a").read_text() == "text"
+
+
+def test_a_descriptor_as_output_is_added_to(translate):
+    with open(translate.saved("all", b"earlier\n"), "a") as held:
+        translate.output = Path(f"/dev/fd/{held.fileno()}")
+        translate(SOURCES)
+    assert (translate.folder / "all").read_text("utf-8").splitlines() == ["earlier", *BEST]
+
+
+def test_gzip_goes_in_and_out(translate, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_LINES", 2)
+    translate.input, translate.output = translate.folder / "in.gz", translate.folder / "out.gz"
+    for sources, wanted in ((SOURCES, BEST), ([], [])):
+        translate(gzip.compress("\n".join(sources).encode()))
+        assert gzip.decompress(translate.output.read_bytes()).decode().splitlines() == wanted
+
+
+@pytest.mark.parametrize("data", ["a\n".encode("utf-16"), gzip.compress(b"a"), b"a\ncaf\xe9"])
+def test_bad_input_leaves_an_earlier_output_alone(translate, data):
+    translate.output.write_text("earlier\n")
+    output, message = translate(data, fails=True)
+    assert output == ["earlier"] and str(translate.input) in message and "not UTF-8" in message
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "model --ckpt 300 --ckpt 400",
+        "model --ban_unk --no_ban_unk",
+        "sweep runs --beam_width 2 --beam_width=3",
+        "serve base --port 1 --port 2",
+        "translate base --jsonl --jsonl",
+    ],
+)
+def test_a_repeated_flag_is_refused(arguments):
+    result = CliRunner().invoke(main, arguments.split())
+    assert result.exit_code == 2 and "is given twice" in result.output
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [
+        ("--bleu_tokenizer=zh", "no effect without --inference_ref_file"),
+        ("--output_column=de", "no effect without --column"),
+        ("--timeout=3", "is for a server"),
+        ("--score_file=FILE --beam_width=2", "--beam_width has no effect"),
+        ("--score_file=FILE --require=a --require=b", "--require has no effect"),
+        ("--score_file=FILE --detailed", "cannot go with"),
+    ],
+)
+def test_a_flag_that_cannot_be_honoured_is_refused(translate, flags, cause):
+    flags = flags.replace("FILE", str(translate.input)).split()
+    assert cause in translate(SOURCES, *flags, fails=True)[1]
+
+
+def test_a_search_that_cannot_fit_is_refused_before_it_starts(translate):
+    flags = ["--beam_width=1000", "--tgt_max_len_infer=10000"]
+    assert "lower --beam_width" in translate(["a " * 510], *flags, fails=True)[1]
+    assert not translate.calls
+
+
+def test_help_puts_the_common_flags_first():
+    shown = CliRunner().invoke(main, ["translate", "--help"]).output
+    parts = ["--inference_input_file", "Decoding:", "--beam_width", "Quality:", "--score_file"]
+    places = [shown.index(f"{part} " if part.startswith("-") else part) for part in parts]
+    assert places == sorted(places)
 
 
 def test_unsegmented_input_is_reported(translate, exported):

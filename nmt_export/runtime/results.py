@@ -30,10 +30,12 @@ class Translation(List[Beam]):
         beams: Iterable[Beam] = (),
         status: str = contract.OK,
         source_tokens: list[str] | None = None,
+        source_known: list[bool] | None = None,
     ) -> None:
         super().__init__(beams)
-        self.status = status  # ok, unfinished, clipped or too_long
+        self.status = status  # one of those in exports/contract.py
         self.source_tokens = source_tokens  # with `detailed=True`
+        self.source_known = source_known  # whether the vocabulary has each of them
 
     @property
     def text(self) -> str:
@@ -51,27 +53,41 @@ class Score:
     status: str
 
 
-def translations(outputs: Mapping[str, Sequence[Any]]) -> list[Translation]:
-    """From the outputs of `serving_default` or `detailed`, as nested lists of str and numbers."""
+def translations(
+    outputs: Mapping[str, Sequence[Any]], widths: Sequence[int | None]
+) -> list[Translation]:
+    """From a translating signature's outputs, as nested lists of str and numbers.
+
+    A row keeps its first `widths[row]` beams, or all of them for None.
+    """
     rows = (dict(zip(outputs, values)) for values in zip(*outputs.values()))
-    return [_translation(row) for row in rows]
+    return [_translation(row, width) for row, width in zip(rows, widths)]
 
 
-def _translation(row: Mapping[str, Any]) -> Translation:
-    source = row["source_tokens"][: row["source_lengths"]] if "source_tokens" in row else None
-    beams = []
-    for place, length in enumerate(row["lengths"]):
-        token_log_probs = attention = None
-        if source is not None:
-            steps = length + row["finished"][place]
-            token_log_probs = row["token_log_probs"][place][:steps]
-            if "attention" in row:
-                attention = [weights[: len(source)] for weights in row["attention"][place][:steps]]
-        text, score, log_prob = (row[key][place] for key in ("beams", "scores", "log_probs"))
-        beams.append(
-            Beam(text, row["tokens"][place][:length], score, log_prob, token_log_probs, attention)
-        )
-    return Translation(beams, row["status"], source)
+def _translation(row: Mapping[str, Any], width: int | None) -> Translation:
+    columns = row["beams"][:width], row["tokens"], row["lengths"], row["scores"], row["log_probs"]
+    beams = [
+        Beam(text, tokens[:length], score, log_prob)
+        for text, tokens, length, score, log_prob in zip(*columns)
+    ]
+    if "source_tokens" not in row:
+        return Translation(beams, row["status"])
+    source = slice(row["source_lengths"])
+    return Translation(
+        [_with_details(beam, row, place, source) for place, beam in enumerate(beams)],
+        row["status"],
+        row["source_tokens"][source],
+        row["source_known"][source] if "source_known" in row else None,
+    )
+
+
+def _with_details(beam: Beam, row: Mapping[str, Any], place: int, source: slice) -> Beam:
+    steps = len(beam.tokens) + row["finished"][place]
+    attention = None
+    if "attention" in row:
+        attention = [weights[source] for weights in row["attention"][place][:steps]]
+    token_log_probs = row["token_log_probs"][place][:steps]
+    return Beam(beam.text, beam.tokens, beam.score, beam.log_prob, token_log_probs, attention)
 
 
 def scores(outputs: Mapping[str, Sequence[Any]]) -> list[Score]:

@@ -38,15 +38,17 @@ def is_text(line: str) -> bool:
     return not _NOT_TEXT.search(line)
 
 
-def read_lines(path: File) -> Iterator[str]:
+def read_lines(path: File, name: str | None = None) -> Iterator[str]:
     """Lines without their ends. One that is not UTF-8 is an error."""
     with open_text(path) as file:
-        for number, line in enumerate(_lines(file, most=-1), 1):
-            if not is_text(line):
-                raise OptionError(
-                    f"{name_of(path)}, line {number} is not UTF-8 text. Save the file as UTF-8."
-                )
-            yield line
+        yield from checked_lines(_lines(file, most=-1), name or name_of(path))
+
+
+def checked_lines(lines: Iterable[str], name: str) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if not is_text(line):
+            raise OptionError(f"{name}, line {number} is not UTF-8 text. Save the file as UTF-8.")
+        yield line
 
 
 def read_rows(path: File) -> Iterator[str]:
@@ -124,6 +126,11 @@ def refuse_overwriting(output: File, inputs: Iterable[File]) -> None:
             raise OptionError(f"the output would overwrite {name_of(path)}. Name another file.")
 
 
+def is_regular(path: File) -> bool:
+    """Whether all of an input is there already, as it is not at a terminal or a pipe."""
+    return _regular_file(0 if path is None else path) is not None
+
+
 def _regular_file(file: str | os.PathLike[str] | int) -> tuple[int, int] | None:
     try:
         found = os.stat(file)
@@ -161,7 +168,8 @@ def replacing(path: Path) -> Iterator[TextIO]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with open_beside(target, partial) as data, _as_text(data, is_gzipped(path)) as file:
+        create_successor(target, partial)
+        with partial.open("wb") as data, _as_text(data, is_gzipped(path)) as file:
             yield file
         os.replace(partial, target)
     finally:
@@ -169,17 +177,17 @@ def replacing(path: Path) -> Iterator[TextIO]:
             partial.unlink()
 
 
-def open_beside(target: Path, draft: Path) -> IO[bytes]:
-    """Open a file, to read and append, that is to become `target` and so is just as private."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+def create_successor(target: Path, draft: Path) -> None:
+    """Make sure of a file that is to take `target`'s place, and so is just as private."""
+    draft.parent.mkdir(parents=True, exist_ok=True)
     if not target.exists():
-        return draft.open("a+b")
+        draft.touch()
+        return
     if not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(target))
     mode = stat.S_IMODE(target.stat().st_mode)
     draft.touch(mode)
     draft.chmod(mode)
-    return draft.open("a+b")
 
 
 def _as_text(data: IO[bytes], gzipped: bool) -> TextIO:

@@ -1,0 +1,1 @@
+"""Translate or score a file of any length in bounded memory, with output aligned to input."""
