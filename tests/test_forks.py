@@ -67,7 +67,7 @@ def test_export_in_the_middle_of_training(model_dir, tmp_path):
         )
         assert session.run(weight) == -3.0
     assert (hparams if isinstance(hparams, dict) else hparams.values()) == values_before
-    assert sorted(os.listdir(tmp_path / "base")) == ["2", "3"]
+    assert sorted(path.name for path in tmp_path.glob("base/[!.]*")) == ["2", "3"]
     assert_matches(
         nmt_export.load(version_dir).translate(answers["sources"]), answers["runs"][1]["results"]
     )

@@ -12,6 +12,7 @@ import nmt_export
 from nmt_export import PublishError, VerificationError
 from nmt_export.backends.tensorflow.compat import SavedModel
 from nmt_export.backends.tensorflow.draft import Draft
+from nmt_export.backends.tensorflow.verify import difference
 from nmt_export.exports import manifest, repository
 from nmt_export.exports.versions import Destination
 
@@ -192,6 +193,20 @@ def swap_an_activation(meta):
     next(node for node in meta.graph_def.node if node.op == "Tanh").op = "Sigmoid"
 
 
+def change_an_option(meta):
+    nodes = {node.name: node for node in meta.graph_def.node}
+    nodes[nodes["options/min_length"].input[0]].attr["value"].tensor.int_val[:] = [3]
+
+
+def test_verification_names_the_element_that_changed():
+    before = np.array([[-1.0, -2.0], [-3.0, -4.0]])
+    assert difference(before, before + 1e-6) is None
+    assert difference(before, before * [[1, 1], [2, 1]]) == "changed at [1, 0] from -3.0 to -6.0"
+    assert difference(before, before[:1]) == "changed in shape from [2, 2] to [1, 2]"
+    words = np.array(["a", "b"], object)
+    assert difference(words, words[[0, 0]]) == "changed at [1] from 'b' to 'a'"
+
+
 @pytest.mark.parametrize(
     "corrupt, cause",
     [
@@ -199,6 +214,7 @@ def swap_an_activation(meta):
         (edit_graph(drop_table_initialisers), "Table not initialized"),
         (edit_graph(lambda meta: meta.collection_def.clear()), "does not run"),
         (edit_graph(swap_an_activation), "the probes'"),
+        (edit_graph(change_an_option), "min_length is 3, not 0"),
         (lambda folder: (folder / "variables" / "variables.index").unlink(), "index is missing"),
     ],
 )

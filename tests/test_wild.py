@@ -1,6 +1,7 @@
 """Other people's model directories."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -26,8 +27,11 @@ def shapes_of(folder):
 
 @pytest.mark.parametrize("name", ["full-tf12-noattn", "full-tf12-luong-bias"])
 def test_owners_outputs_are_reproduced(name, tmp_path):
-    folder = shared(f"models/wild/{name}")
-    translator = nmt_export.load(nmt_export.export(folder, tmp_path, beam_width=0))
+    folder = tmp_path / "model"
+    shutil.copytree(shared(f"models/wild/{name}"), folder)
+    shutil.copy(folder / "dev_input.txt", folder / "dev.src")
+    translator = nmt_export.load(nmt_export.export(folder, beam_width=0))
+    assert translator.manifest.origin.dev_check == "20 of 20 lines of output_dev"
     assert [
         result.text for result in translator.translate(lines(folder / "dev_input.txt"))
     ] == lines(folder / "output_dev")

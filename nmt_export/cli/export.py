@@ -13,6 +13,7 @@ import click
 import nmt_export
 
 from ..backends.quiet import import_tensorflow_quietly
+from ..exports import serving_advice
 from ..exports.manifest import Manifest
 from .flags import CKPT_HELP, decoding_flags, reading_flags
 from .inspect import echo_fields, export_fields
@@ -46,11 +47,12 @@ def export(model_dir: str | None, export_path: str | None, **flags: Any) -> None
     # A fork's classes print as they build.
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
         version_dir = nmt_export.export(model_dir, export_path, **flags)
+    manifest = Manifest.read(Path(version_dir))
     echo_fields(
         {
-            **export_fields(Manifest.read(Path(version_dir))),
+            **export_fields(manifest),
             "Exported to": version_dir,
             "Try it": f'python -m nmt_export translate {shlex.quote(version_dir)} "a sentence"',
-            "Serve it": f"python -m nmt_export serve {shlex.quote(str(Path(version_dir).parent))}",
+            **serving_advice.for_base(Path(version_dir).parent, manifest.format),
         }
     )

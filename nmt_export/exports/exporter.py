@@ -20,13 +20,15 @@ from ..errors import OptionError, PublishError
 from ..flags import pick, reject_unknown
 from ..options import DECODING_FLAGS, Decoding
 from ..reader import checkpoints
+from ..reader.ensemble import read_models
 from ..reader.flags import READ_FLAGS, ReadFlags
 from ..reader.hparams import Hparams
 from ..reader.paths import is_local
-from ..reader.read import Reading, read_model, recorded_decoding
+from ..reader.read import Reading, recorded_decoding
 from ..reader.run import Run, locate
 from ..text.flags import TextFlags
 from ..version import __version__
+from .dev_check import DevCheck
 from .flags import FormatFlags
 from .manifest import Manifest, ModelFacts, Origin, SignatureKeys
 from .versions import Destination
@@ -76,6 +78,7 @@ class Prepared:
     model: ModelFacts
     origin: Origin
     probes: Sequence[str]
+    dev_check: DevCheck | None
 
     def decoding(self, flags: dict[str, Any]) -> Decoding:
         decoding = recorded_decoding(self.hparams, flags)
@@ -104,6 +107,8 @@ class Prepared:
                 decoding, self.model, dataclasses.replace(self.origin, **origin), signatures
             ).write(folder)
             verify(folder, expected)
+            if self.dev_check:
+                self.dev_check.apply(folder)
             return destination.commit(folder)
 
     def close(self) -> None:
@@ -118,7 +123,7 @@ def prepare(
     text_flags: TextFlags | None = None,
 ) -> Prepared:
     if model_creator is None:
-        reading, architecture, network = read_model(run)
+        reading, (architecture,), (network,) = read_models(run)
         built = build(network, reading.text, reading.subwords)
         facts: dict[str, Any] = {
             "architecture": str(architecture),
@@ -130,8 +135,10 @@ def prepare(
         from ..backends.tensorflow.fork.build import build_fork
 
         reading, built, facts = build_fork(run, model_creator, decoding_flags or {})
-    origin = {
-        "run": run.folder.name,
+    origin: dict[str, Any] = {
+        "run": run.home.name,
+        "averaged": run.averaged_names,
+        "ensemble": run.member_names,
         "checkpoint": run.checkpoint_name,
         "nmt_export": __version__,
         "tensorflow": tf.__version__,
@@ -143,6 +150,7 @@ def prepare(
         ModelFacts(**facts),
         Origin(**origin),
         probe_sentences(reading.text),
+        DevCheck.of(run, reading),
     )
 
 

@@ -67,6 +67,7 @@ class Origin:
     tensorflow: str
     averaged: Sequence[str] = field(default_factory=list)  # the checkpoints, if it is their mean
     ensemble: Sequence[str] = field(default_factory=list)  # the further runs and their checkpoints
+    dev_check: str = ""  # how much of the trainer's own output it reproduces
     sweep_fingerprint: str = ""
 
 
@@ -111,6 +112,8 @@ class Manifest:
         subwords = self.model.subword_option
         if self.model.embedded_subwords == "spm" or self.options.raw_text:
             return "raw text"
+        if subwords == "spm" and (self.model.src, self.model.tgt) == ("from", "to"):
+            return "as in training; in nmt-chatbot, core.tokenizer's apply_bpe(tokenize(question))"
         if subwords and not self.model.embedded_subwords:
             flag = "--spm_model" if subwords == "spm" else "--bpe_codes"
             return f"text segmented ({subwords}) as in training; export with {flag} to embed that"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,10 +72,18 @@ def trainer_outputs(run: Run, hparams: Hparams) -> Iterator[TrainerOutput]:
             log.info("not checked against %s: found no %s with as many lines.", path.name, wanted)
 
 
-def _lines(path: Path) -> list[str]:
+def training_pairs(run: Run, hparams: Hparams, most: int) -> list[tuple[str, str]]:
+    """The first sources and targets of the training set, if it can be found."""
+    for files in _pairs(run, hparams, "train"):
+        if files.reference:
+            return list(zip(_lines(files.source, most), _lines(files.reference, most)))
+    return []
+
+
+def _lines(path: Path, most: int | None = None) -> list[str]:
     """An export does not need these files, so one that cannot be read only earns a note."""
     try:
-        return list(read_lines(path))
+        return list(itertools.islice(read_lines(path), most))
     except (OptionError, OSError) as error:
         log.warning("passed over in checking the export: %s", error)
         return []

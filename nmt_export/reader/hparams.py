@@ -51,7 +51,7 @@ PARTITION_KEYS = ("num_enc_emb_partitions", "num_dec_emb_partitions", "num_embed
 _TEXT_KEYS = (
     *("src", "tgt", "out_dir", "vocab_prefix", "embed_prefix", "subword_option", "bpe_delimiter"),
     *("src_vocab_file", "tgt_vocab_file", "src_embed_file", "tgt_embed_file"),
-    *("dev_prefix", "test_prefix", "output_dir"),
+    *("train_prefix", "dev_prefix", "test_prefix", "output_dir"),
 )
 _TYPES: dict[str, type] = {
     **{key: type(value) for key, value in DEFAULTS.items()},

@@ -94,14 +94,19 @@ def _option_faults(written: Servable, expected: Expected) -> list[str]:
 def _decoding_faults(written: Servable, expected: Expected) -> list[str]:
     before = expected.answers
     after = written.call(contract.DEFAULT_SIGNATURE, expected.probes, None, expected.probe_options)
-    return [
-        f"the probes' {key} changed from {before[key].flat[0]!r} to {after[key].flat[0]!r}"
-        for key in before
-        if not _same(before[key], after[key])
-    ][:1]
+    changes = {key: difference(before[key], after[key]) for key in before}
+    return [f"the probes' {key} {change}" for key, change in changes.items() if change][:1]
 
 
-def _same(before: np.ndarray, after: np.ndarray) -> bool:
-    if before.dtype.kind == "f" and before.shape == after.shape:
-        return bool(np.allclose(before, after, rtol=0, atol=SCORE_TOLERANCE))
-    return bool(np.array_equal(before, after))
+def difference(before: np.ndarray, after: np.ndarray) -> str | None:
+    """The first element that changed, in words."""
+    if before.shape != after.shape:
+        return f"changed in shape from {list(before.shape)} to {list(after.shape)}"
+    if before.dtype.kind == "f":
+        same = np.isclose(before, after, rtol=0, atol=SCORE_TOLERANCE)
+    else:
+        same = before == after
+    if same.all():
+        return None
+    place = tuple(np.argwhere(~same)[0].tolist())
+    return f"changed at {list(place)} from {before.item(place)!r} to {after.item(place)!r}"

@@ -1,0 +1,117 @@
+"""An export is tested against the output that the trainer left."""
+
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+import nmt_export
+from nmt_export.exports.manifest import Manifest
+
+from support import CORPUS, MODELS, copy_model, edit_hparams, expected, lines, shared
+
+
+def write(path, entries):
+    path.write_text("".join(f"{entry}\n" for entry in entries), "utf-8")
+
+
+def with_output(model, folder):
+    """A run whose dev set and output_dev are the sample's recorded sentences and answers."""
+    answers = expected(model)
+    shutil.copytree(model, folder)
+    best = [(row.get("beams") or row["tokens"])[0] for row in answers["runs"][0]["results"]]
+    write(folder / "dev.en", answers["sources"])
+    write(folder / "output_dev", best)
+    edit_hparams(folder, dev_prefix="dev")
+    return folder
+
+
+def reorder(vocabulary):
+    entries = lines(vocabulary)
+    write(vocabulary, entries[:3] + random.Random(0).sample(entries[3:], len(entries) - 3))
+
+
+def agreement(folder, **flags):
+    version_dir = nmt_export.export(folder, **flags)
+    return Manifest.read(Path(version_dir)).origin.dev_check
+
+
+@pytest.fixture
+def trained(tmp_path):
+    """With the output_dev that the trainer itself wrote."""
+    folder = copy_model("crlf-vocab-averaged", tmp_path / "model")
+    for language in ("en", "de"):
+        shutil.copy(CORPUS / f"dev.{language}", folder)
+    return folder
+
+
+def test_agreement_is_counted_as_the_trainer_decoded(trained):
+    flags = {"ckpt": "avg_best_bleu", "beam_width": 7, "min_length": 9}
+    assert agreement(trained, **flags) == "20 of 20 lines of output_dev"
+
+
+def test_output_of_another_checkpoint_passes(trained, caplog):
+    assert agreement(trained, ckpt="300") != "20 of 20 lines of output_dev"
+    assert "unlikely" not in caplog.text
+
+
+@pytest.mark.parametrize("with_reference", [True, False])
+def test_output_from_the_start_of_training_passes(trained, with_reference):
+    write(trained / "output_dev", ["der der der der ."] * 40)
+    if not with_reference:
+        (trained / "dev.de").unlink()
+    assert agreement(trained) == "0 of 20 lines of output_dev"
+
+
+def test_sampled_output_passes(trained, loaded, caplog):
+    drawn = loaded("crlf-vocab-averaged").translate(lines(CORPUS / "dev.en"), infer_mode="sample")
+    write(trained / "output_dev", [result.text for result in drawn])
+    (trained / "dev.de").unlink()
+    assert agreement(trained) and "unlikely" not in caplog.text
+
+
+def test_the_training_set_vouches_for_a_model_that_fails_on_dev(trained):
+    for name in ("output_dev", "dev.de"):
+        write(trained / name, [" ".join(line.split()[::-1]) for line in lines(CORPUS / "dev.de")])
+    with pytest.raises(nmt_export.ModelError, match="unlikely"):
+        nmt_export.export(trained)
+    for language in ("en", "de"):
+        shutil.copy(CORPUS / f"test.{language}", trained / f"train.{language}")
+    assert agreement(trained) == "0 of 20 lines of output_dev"
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_a_reordered_vocabulary_is_refused(trained, language):
+    reorder(trained / f"vocab.{language}")
+    with pytest.raises(nmt_export.ModelError, match="in another order.*--skip_dev_check"):
+        nmt_export.export(trained)
+    assert not list(trained.glob("export/*"))
+
+
+@pytest.mark.parametrize("name, wrong", [("gnmt-v2", "old"), ("tf14-gnmt-bpe", "new")])
+def test_the_wrong_gnmt_layout_is_refused(name, wrong, tmp_path):
+    folder = with_output(MODELS[name], tmp_path / "model")
+    with pytest.raises(nmt_export.ModelError, match="wrong --gnmt_layout"):
+        nmt_export.export(folder, gnmt_layout=wrong)
+
+
+def test_the_flag_skips_it_and_other_runs_files_are_no_evidence(trained, tmp_path):
+    write(trained / "dev.en", reversed(lines(CORPUS / "dev.en")))
+    assert agreement(trained, skip_dev_check=True) == ""
+    assert agreement(trained, ckpt=MODELS["luong"]) == ""
+
+
+def test_a_dev_set_of_another_length_is_only_mentioned(trained, caplog):
+    caplog.set_level("INFO")
+    write(trained / "dev.en", ["a girl"])
+    assert agreement(trained) == "" and "not checked against output_dev" in caplog.text
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_a_real_model_with_a_sorted_vocabulary(language, tmp_path):
+    folder = with_output(shared("models/multi30k-ende"), tmp_path / "model")
+    entries = lines(folder / f"vocab.{language}")
+    write(folder / f"vocab.{language}", entries[:3] + sorted(entries[3:]))
+    with pytest.raises(nmt_export.ModelError, match="in another order"):
+        nmt_export.export(folder)
