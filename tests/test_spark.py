@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import sys
 from pathlib import Path
 
@@ -26,17 +27,36 @@ ENVIRONMENT = {
 SOURCES = lines(CORPUS / "raw.dev.en")
 
 
+with socket.create_server(("127.0.0.1", 0)) as listener:
+    CONNECT_PORT = listener.getsockname()[1]
+HAS_CONNECT = any(Path(pyspark.__file__).parent.glob("jars/spark-connect_*"))
+
+
 @pytest.fixture(scope="module")
 def spark():
     from pyspark.sql import SparkSession
 
+    settings = {"spark.ui.enabled": "false", "spark.sql.execution.arrow.maxRecordsPerBatch": 7}
+    if HAS_CONNECT:
+        settings["spark.plugins"] = "org.apache.spark.sql.connect.SparkConnectPlugin"
+        settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
+        settings["spark.connect.grpc.binding.port"] = CONNECT_PORT
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ENVIRONMENT.items():
             patch.setenv(name, value)
-        builder = SparkSession.builder.master(MASTER).config("spark.ui.enabled", "false")
-        session = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", 7).getOrCreate()
+        patch.delenv("PYTHONPATH", raising=False)  # executors must get the package by shipping
+        session = SparkSession.builder.master(MASTER).config(map=settings).getOrCreate()
         yield session
         session.stop()
+
+
+def texts(frame):
+    return [row.translation.text for row in sorted(frame.select("id", "translation").collect())]
+
+
+def best(export, sources, **options):
+    with nmt_export.load(export) as model:
+        return [found.text for found in model.translate(sources, **options)]
 
 
 def test_a_column_equals_translate(spark, demo_export):
@@ -57,6 +77,49 @@ def test_a_column_equals_translate(spark, demo_export):
     ]
     for row, result in zip(found, wanted):
         assert row.scores == pytest.approx([beam.score for beam in result], abs=1e-4)
+
+
+def test_bad_bytes_fail_nothing_and_names_match_as_in_spark(spark, demo_export):
+    rows = [b"caf\xe9 \xff", SOURCES[0].encode()]
+    frame = spark.createDataFrame(enumerate(rows), "id int, data binary")
+    frame = frame.withColumn("Text", frame.data.cast("string"))
+    assert texts(translate_column(frame, demo_export, "tEXT")) == best(demo_export, rows)
+
+
+def test_a_worker_loads_the_model_once(spark, demo_export):
+    from pyspark.sql.functions import pandas_udf
+
+    def loads(column):
+        from nmt_export.spark.worker import loaded
+
+        calls = loaded.cache_info()
+        return column.map(lambda _: f"{os.getpid()} {calls.misses} {calls.hits}")
+
+    frame = spark.createDataFrame(enumerate(SOURCES), "id int, text string").repartition(8)
+    for _ in range(2):
+        for row in translate_column(frame, demo_export, "text", detailed=True).collect():
+            assert len(row.translation.attention[0][0]) == len(row.translation.source_tokens)
+    workers = frame.select(pandas_udf(loads, "string")("text")).distinct().collect()
+    counts = [tuple(map(int, worker.split()[1:])) for (worker,) in workers]
+    assert {misses for misses, _ in counts} == {1} and len(counts) <= 2
+    assert all(hits > 1 for _, hits in counts)
+
+
+@pytest.mark.skipif(not HAS_CONNECT, reason="needs PySpark 4")
+def test_over_spark_connect(spark, demo_export, monkeypatch):
+    pytest.importorskip("grpc_status", reason="needs pyspark[connect]")
+    from pyspark.sql.connect.session import SparkSession
+
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    session = SparkSession.builder.remote(f"sc://127.0.0.1:{CONNECT_PORT}").create()
+    try:
+        frame = session.createDataFrame(list(enumerate(SOURCES)), "id int, text string")
+        translated = translate_column(frame.coalesce(1), demo_export, "text")
+        assert texts(translated) == best(demo_export, SOURCES)
+        with pytest.raises(nmt_export.OptionError, match="string column"):
+            translate_column(frame, demo_export, "absent")
+    finally:
+        session.stop()
 
 
 def test_mistakes_are_refused_on_the_driver(spark, demo_export):

@@ -49,11 +49,15 @@ class OpenExport(Protocol):
 def open_export(version_dir: Path, threads: int | None = None) -> OpenExport:
     """`threads` is by default the number of cores that this process may use."""
     manifest = Manifest.read(version_dir)
-    if threads is not None and not (isinstance(threads, int) and 0 < threads <= 1024):
-        raise OptionError(f"--threads is {threads!r}; pass a whole number from 1 to 1024.")
+    check_threads(threads)
     from ..backends.tensorflow.servable import SavedExport
 
     return SavedExport.open(version_dir, manifest, threads or usable_cores())
+
+
+def check_threads(threads: int | None) -> None:
+    if threads is not None and not (isinstance(threads, int) and 0 < threads <= 1024):
+        raise OptionError(f"--threads is {threads!r}; pass a whole number from 1 to 1024.")
 
 
 def usable_cores() -> int:

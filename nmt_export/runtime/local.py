@@ -19,6 +19,10 @@ from .steering import Steering
 from .translator import Columns, Translator
 
 
+class TooLarge(OptionError):
+    """A row's search could not fit in memory."""
+
+
 class LocalTranslator(Translator):
     """What `nmt_export.load` returns. Several threads may share one."""
 
@@ -51,11 +55,11 @@ class LocalTranslator(Translator):
         return {key: array.tolist() for key, array in outputs.items()}
 
     def _fitting(self, signature: str, inputs: Columns, decoding: Decoding) -> list[list[int]]:
-        if signature not in self.manifest.signatures:
-            raise OptionError(
-                f"this export runs a fork's own search, so it has no signature {signature!r}."
-            )
-        return fitting_calls(self.manifest, signature, inputs, decoding)
+        check_signature(self.manifest, signature)
+        try:
+            return fitting_calls(self.manifest, signature, inputs, decoding)
+        except OptionError as error:
+            raise TooLarge(str(error)) from None
 
     def close(self) -> None:
         self._export.close()
@@ -65,6 +69,12 @@ def identity_of(version_dir: Path) -> str:
     """Changes when a file of the version does, without reading any."""
     files = {path: path.stat() for path in sorted(version_dir.resolve().rglob("*"))}
     return "\n".join(f"{path} {found.st_size} {found.st_mtime_ns}" for path, found in files.items())
+
+
+def check_signature(manifest: Manifest, signature: str) -> None:
+    if signature not in manifest.signatures:
+        cause = "runs a fork's own search" if manifest.model.model_creator else "is an older one"
+        raise OptionError(f"this export {cause}, so it has no signature {signature!r}.")
 
 
 def checked_for(
