@@ -8,8 +8,8 @@ import unicodedata
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from ..errors import OptionError
+from .glossary_file import term_pairs
 from .steering import PlacedPhrase, checked_phrase
-from .tables import Table
 
 # Kana, Han, Thai, Lao, Burmese and Khmer have no spaces, so a term may begin at any character.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -17,7 +17,6 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _BPE_JOINT = "@@ "
 _TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}]|{_BPE_JOINT})+|\S")
-_HEADER = re.compile(r"(source|src)( term)?\t(target|tgt)( term)?", re.IGNORECASE)
 
 
 class _Term(NamedTuple):
@@ -46,31 +45,13 @@ class Glossary:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Glossary:
-        """From a TSV or CSV file whose first two columns are source and target terms."""
-        try:
-            table = Table.find(path, lambda cells: sum(map(bool, cells)) > 1)
-        except OSError as error:
-            raise OptionError(f"cannot read the glossary {path}: {error.strerror}.") from error
-        if table is None:
-            raise OptionError(
-                f"{path} has no terms. Give each line a source term, a tab or a comma, and a "
-                "target term."
-            )
-        first = [bool(name) for name in table.header.names].index(True)
-        has_header = _HEADER.fullmatch("\t".join(table.header.names[first : first + 2]))
+        """From a TSV or CSV file of source and target terms."""
         glossary = cls()
-        for row in table.rows():
-            if row.is_blank or (has_header and row.line <= table.header.line):
-                continue
+        for line, source, target in term_pairs(path):
             try:
-                if not has_header and any(row.names[first + 2 :]):
-                    raise OptionError(
-                        "there are more than two cells. Put quotation marks round a term that "
-                        f"holds {table.delimiter!r}, or head the first columns source and target."
-                    )
-                glossary._add(row.cell(first), row.cell(first + 1))
+                glossary._add(source, target)
             except OptionError as error:
-                raise OptionError(f"{path}, line {row.line}: {error}") from None
+                raise OptionError(f"{path}, line {line}: {error}") from None
         return glossary
 
     def _add(self, source: Any, target: Any) -> None:

@@ -21,7 +21,7 @@ from .limits import MAX_ROW_BYTES
 File = Union[str, "os.PathLike[str]", None]  # None is standard input, or standard output
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_UTF16_OR_GZIP = re.compile(rb"\xff\xfe|\xfe\xff|\x1f\x8b|[^\n]*\0")
+_UTF16_OR_GZIP = re.compile(rb"\xff\xfe|\xfe\xff|\x1f\x8b|.?\0|[^\n]*\n\0")
 _INNER_CR = re.compile("\r[^\n]")
 
 
@@ -47,7 +47,8 @@ def read_lines(path: File, name: str | None = None) -> Iterator[str]:
 def checked_lines(lines: Iterable[str], name: str) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         if not is_text(line):
-            raise OptionError(f"{name}, line {number} is not UTF-8 text. Save the file as UTF-8.")
+            advice = "Take out its NUL." if "\0" in line else "Save the file as UTF-8."
+            raise OptionError(f"{name}, line {number} is not UTF-8 text. {advice}")
         yield line
 
 

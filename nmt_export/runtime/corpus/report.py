@@ -22,7 +22,7 @@ _LINES_NAMED = 20
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 8, 200  # that a server is asked about, for unknown tokens
 
 _OR_BYTES = f"or {MAX_ROW_BYTES // 1024} KiB"
-_SAVE_AS_UTF8 = "not UTF-8 text. Save the file as UTF-8"
+_SAVE_AS_UTF8 = "not UTF-8 text. Save the file as UTF-8, without NULs"
 _FAULTS = {
     contract.TOO_LONG: (
         f"over {MAX_ROW_TOKENS:,} tokens {_OR_BYTES}. Split the text into sentences, as "
