@@ -6,10 +6,11 @@ import hypothesis
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("servers", "support")
 
 import nmt_export  # noqa: E402
 
+import servers  # noqa: E402
 from support import DEMO, MODELS, copy_model  # noqa: E402
 
 os.environ.pop("TF2_BEHAVIOR", None)  # TensorFlow 2 sets it, and 1.15 in a child would obey
@@ -61,3 +62,16 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def server(demo_export, tmp_path_factory):
+    """`serve`, with the demo as `nmt`."""
+    pytest.importorskip("tensorflow_serving", reason="needs the extra `serve`")
+    config = tmp_path_factory.mktemp("server") / "models.config"
+    config.write_text(servers.config_text(("nmt", os.path.dirname(demo_export))))
+    allowed = ["--allow_host=allowed.example", "--allow_origin=https://app.example"]
+    with servers.serving(
+        f"--model_config_file={config}", "--max_body_bytes=300000", *allowed
+    ) as running:
+        yield running

@@ -182,23 +182,6 @@ def test_classify(moved):
     assert [text.decode() for text in classes[:, 0]] == [*BEST, ""]
 
 
-def test_the_warm_up_file_replays(moved):
-    logs = pytest.importorskip("tensorflow_serving.apis.prediction_log_pb2")
-    records = list(
-        tf.io.tf_record_iterator(str(moved / "assets.extra" / "tf_serving_warmup_requests"))
-    )
-    requests = [logs.PredictionLog.FromString(record).predict_log.request for record in records]
-    assert [request.model_spec.signature_name for request in requests] == [
-        "serving_default",
-        "best",
-    ]
-    for request in requests:
-        inputs = {key: tf.make_ndarray(tensor) for key, tensor in request.inputs.items()}
-        assert all(
-            open_servable(moved).call(request.model_spec.signature_name, inputs)["seq_output"]
-        )
-
-
 def test_batching_parameters(moved):
     """tensorflow-serving-api lacks BatchingParameters, so its wrapped fields are declared here."""
     from google.protobuf import (

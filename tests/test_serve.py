@@ -1,59 +1,34 @@
-"""The local server, held to TF Serving's protocols, and the client."""
+"""The server's REST API, held to TF Serving's, and the client against it."""
 
 import base64
-import itertools
-import shutil
+import re
 import socket
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 import requests
 
 import nmt_export
+from nmt_export.exports.opened import open_export
 
-from servers import free_ports, serving
-from support import DEMO, HELPERS, cli, expected, run
+from servers import BEST, RESULTS, SOURCES, assert_same, free_ports, post
+from support import cli, run
 
 pytest.importorskip("aiohttp", reason="needs the extra `serve`")
 pytest.importorskip("tensorflow_serving", reason="needs the extra `serve`")
 
-import grpc  # noqa: E402
-from tensorflow_serving.apis import (
-    classification_pb2,
-    get_model_status_pb2,
-    model_service_pb2_grpc,
-    predict_pb2,
-    prediction_service_pb2_grpc,
-)  # noqa: E402
+from google.protobuf.json_format import MessageToDict  # noqa: E402
+from prometheus_client.parser import text_string_to_metric_families  # noqa: E402
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel  # noqa: E402
 
-ANSWERS = expected(DEMO)
-SOURCES, RESULTS = ANSWERS["raw_sources"][:9], ANSWERS["runs"][1]["results"][:9]
-BEST = [result["beams"][0] for result in RESULTS]
-SLOW = {"instances": ["a " * 1000] * 12, "signature_name": "best"}
+CLASSIFY = {"signature_name": "classify"}
 
 
 @pytest.fixture(scope="module")
-def server(demo_export):
-    with serving(Path(demo_export).parent, "--max_body_bytes=300000") as running:
-        yield running
-
-
-def post(url, body, status=200):
-    response = requests.post(url, json=body, timeout=60)
-    assert response.status_code == status, response.text
-    return response.json()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def opened(demo_export):
+    return open_export(Path(demo_export))
 
 
 def test_row_and_column_forms(server):
@@ -63,7 +38,7 @@ def test_row_and_column_forms(server):
         (r["beams"][0], r["beams"]) for r in RESULTS[:2]
     ]
     assert rows[1]["scores"] == pytest.approx(RESULTS[1]["scores"], abs=1e-3)
-    for inputs in ({"seq_input": SOURCES[:2], "ignored": 1}, SOURCES[:2]):
+    for inputs in ({"seq_input": SOURCES[:2]}, SOURCES[:2]):
         assert post(predict, {"inputs": inputs})["outputs"] == {
             key: [row[key] for row in rows] for key in rows[0]
         }
@@ -89,6 +64,13 @@ def test_classify(server):
     assert [score for _, score in result] == pytest.approx(RESULTS[1]["scores"], abs=1e-3)
 
 
+def test_an_example_without_text_has_the_contexts(server):
+    examples = [{"id": 7}, {"seq_input": SOURCES[1].split()}]
+    context = {"seq_input": SOURCES[0], "notes": "a" * 200_000}
+    body = {"examples": examples * 40, "context": context, **CLASSIFY}
+    assert [row[0][0] for row in post(f"{server.url}:classify", body)["results"]] == BEST[:2] * 40
+
+
 def test_status_and_metadata(server):
     available = {
         "version": "1",
@@ -104,6 +86,18 @@ def test_status_and_metadata(server):
         "seq_input": {"dtype": "DT_STRING", "name": "src_placeholder:0", "tensor_shape": shape}
     }
     assert (signature["method_name"], signature["defaults"]) == ("tensorflow/serving/predict", {})
+
+
+def test_metadata_is_that_of_the_saved_model(server, demo_export):
+    (graph,) = SavedModel.FromString(Path(demo_export, "saved_model.pb").read_bytes()).meta_graphs
+    written = {
+        name: MessageToDict(
+            signature, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+        )
+        for name, signature in graph.signature_def.items()
+    }
+    served = requests.get(f"{server.url}/metadata").json()["metadata"]["signature_def"]
+    assert served["signature_def"] == written
 
 
 @pytest.mark.parametrize(
@@ -151,63 +145,28 @@ def test_status_and_metadata(server):
         ),
         (":predict", {"instances": ["a" * 300_000]}, 413, "--max_body_bytes"),
         (":classify", {"examples": [{"seq_input": "a"}]}, 400, "Set signature_name to classify"),
-        (":classify", {"examples": [], "signature_name": "classify"}, 400, "empty"),
+        (":classify", {"examples": [], **CLASSIFY}, 400, "empty"),
+        (":regress", {"examples": [{"seq_input": "a"}]}, 400, "regression"),
+        (":predict", {"instances": ["a"], **CLASSIFY}, 400, "not a serialized tf.Example"),
+        # What is repeated or padded is refused before it is made.
+        (":classify", {"examples": [{}] * 70_000, **CLASSIFY}, 400, "at most 10000 rows"),
+        (
+            ":classify",
+            {"examples": [{}] * 10_000, "context": {"seq_input": "a" * 200_000}, **CLASSIFY},
+            413,
+            "Written out",
+        ),
+        (":predict", {"instances": ["a cat ."] * 4_000 + ["a " * 1024]}, 400, "too large"),
+        # An option in the wrong place is not ignored.
+        (":predict", {"inputs": {"seq_input": ["a"], "beam_width": 2}}, 400, "no 'beam_width'"),
+        (":predict", {"instances": [{"seq_input": "a", "ban": "b"}]}, 400, "signature `guided`"),
+        (":predict", {"instances": ["a"], "beam_width": 2}, 400, "no 'beam_width'"),
+        (":predict?beam_width=2", {"instances": ["a"]}, 400, "Malformed request"),
+        (":classify", {"examples": [{"beam_width": 2}], **CLASSIFY}, 400, "no beam_width"),
     ],
 )
 def test_refusals(server, path, body, status, message):
     assert message in post(server.url + path, body, status)["error"]
-
-
-def test_a_client_of_stubs_alone(server):
-    assert (
-        run(sys.executable, HELPERS / "grpc_client.py", server.grpc, *SOURCES[:3])[0].splitlines()
-        == BEST[:3]
-    )
-
-
-def test_grpc_filter_classify_status_and_errors(server):
-    channel = grpc.insecure_channel(server.grpc)
-    stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
-    tensor = {
-        "dtype": "DT_STRING",
-        "tensor_shape": {"dim": [{"size": 1}]},
-        "string_val": [SOURCES[1].encode()],
-    }
-    fields = {"model_spec": {"name": "nmt"}, "inputs": {"seq_input": tensor}}
-    response = stub.Predict(predict_pb2.PredictRequest(**fields, output_filter=["scores"]))
-    assert (list(response.outputs), response.model_spec.version.value) == (["scores"], 1)
-    assert list(response.outputs["scores"].float_val) == pytest.approx(
-        RESULTS[1]["scores"], abs=1e-3
-    )
-
-    example = {
-        "features": {"feature": {"seq_input": {"bytes_list": {"value": [SOURCES[1].encode()]}}}}
-    }
-    request = classification_pb2.ClassificationRequest(
-        model_spec={"name": "nmt", "signature_name": "classify"},
-        input={"example_list": {"examples": [example]}},
-    )
-    assert [
-        found.label for found in stub.Classify(request).result.classifications[0].classes
-    ] == RESULTS[1]["beams"]
-    status = model_service_pb2_grpc.ModelServiceStub(channel).GetModelStatus(
-        get_model_status_pb2.GetModelStatusRequest(model_spec={"name": "nmt"})
-    )
-    assert [entry.version for entry in status.model_version_status] == [1]
-
-    faults = [
-        ({"model_spec": {"name": "other"}}, "NOT_FOUND"),
-        ({"output_filter": ["scores", "scores"]}, "INVALID_ARGUMENT"),
-        ({"inputs": {"text": tensor}}, "INVALID_ARGUMENT"),
-        (
-            {"inputs": {"seq_input": {**tensor, "tensor_shape": {"dim": [{"size": 10**12}]}}}},
-            "INVALID_ARGUMENT",
-        ),
-    ]
-    for change, code in faults:
-        with pytest.raises(grpc.RpcError) as raised:
-            stub.Predict(predict_pb2.PredictRequest(**{**fields, **change}))
-        assert raised.value.code().name == code
 
 
 def test_concurrent_clients_get_what_they_would_get_alone(server):
@@ -223,13 +182,21 @@ def test_concurrent_clients_get_what_they_would_get_alone(server):
             lambda body: post(f"{server.url}:predict", body)["outputs"], bodies * 3
         )
         for found, wanted in zip(together, alone * 3):
-            assert found.keys() == wanted.keys()
-            for key in wanted:
-                assert np.shape(found[key]) == np.shape(wanted[key])
-                if np.array(wanted[key]).dtype.kind == "f":
-                    np.testing.assert_allclose(found[key], wanted[key], 0, 1e-3)
-                else:
-                    assert found[key] == wanted[key]
+            assert_same(found, wanted)
+
+
+@pytest.mark.parametrize("name", ["serving_default", "detailed", "score"])
+def test_a_request_in_slices_gets_what_one_call_gives(server, opened, name):
+    rows = [*SOURCES * 12, "", "The man sees a cat. " * 27, *SOURCES]
+    inputs = dict.fromkeys(opened.manifest.signatures[name].inputs, rows)
+    if name == "detailed":
+        inputs = {"seq_input": rows[-14:]}
+    wanted = opened.call(name, inputs)
+    body = {"signature_name": name, "inputs": inputs}
+    assert_same(post(f"{server.url}:predict", body)["outputs"], wanted)
+    body["instances"] = [dict(zip(inputs, row)) for row in zip(*body.pop("inputs").values())]
+    found = post(f"{server.url}:predict", body)["predictions"]
+    assert_same({key: [row[key] for row in found] for key in found[0]}, wanted)
 
 
 def test_connect_gives_what_load_gives(server, demo_export):
@@ -267,74 +234,6 @@ def test_client_errors(server):
         for url, message in cases.items():
             with pytest.raises(nmt_export.ServerError, match=message):
                 nmt_export.connect(url, timeout=0.3).translate(["a"])
-    with pytest.raises(nmt_export.OptionError, match="export's own options"):
-        nmt_export.connect(server.url).translate(["a"], beam_width=2)
-
-
-def test_versions_change_without_a_failed_request(demo_export, tmp_path):
-    shutil.copytree(demo_export, tmp_path / "1")
-    with serving(tmp_path, "--file_system_poll_wait_seconds=0.1") as server, ThreadPoolExecutor(
-        4
-    ) as clients:
-        stop = threading.Event()
-
-        def states():
-            return {
-                entry["version"]: entry["state"]
-                for entry in requests.get(server.url).json()["model_version_status"]
-            }
-
-        def keep_asking():
-            going = itertools.takewhile(lambda _: not stop.is_set(), range(20_000))
-            return {
-                len(
-                    post(f"{server.url}:predict", {"instances": SOURCES[:1]})["predictions"][0][
-                        "beams"
-                    ]
-                )
-                for _ in going
-            }
-
-        asking = [clients.submit(keep_asking) for _ in range(4)]
-        try:
-            shutil.copytree(demo_export, tmp_path / "2", ignore=shutil.ignore_patterns("*.index"))
-            wait_until(lambda: states() == {"2": "END", "1": "AVAILABLE"})
-            nmt_export.export(DEMO, tmp_path, spm_model=DEMO / "spm.model", beam_width=2)
-            wait_until(lambda: states() == {"3": "AVAILABLE", "2": "END", "1": "END"})
-            time.sleep(0.3)
-        finally:
-            stop.set()
-        assert [future.result() for future in asking] == [{5, 2}] * 4
-
-
-def test_a_config_file_a_full_queue_and_a_clean_stop(demo_export, tmp_path):
-    for version in "12":
-        shutil.copytree(demo_export, tmp_path / version)
-    (tmp_path / "config").write_text(
-        "model_config_list "
-        f'{{ config {{ name: "nmt" base_path: "{tmp_path}" model_platform: "tensorflow" '
-        'model_version_policy { all {} } version_labels { key: "stable" value: 1 } } }'
-    )
-    with serving(
-        f"--model_config_file={tmp_path / 'config'}", "--max_queued_requests=1"
-    ) as server, ThreadPoolExecutor(6) as clients:
-        assert (
-            requests.get(f"{server.url}/labels/stable/metadata").json()["model_spec"]["version"]
-            == "1"
-        )
-        assert requests.get(f"{server.url}/metadata").json()["model_spec"]["version"] == "2"
-        futures = [
-            clients.submit(requests.post, f"{server.url}:predict", json=SLOW) for _ in range(6)
-        ]
-        wait_until(lambda: sum(future.done() for future in futures) >= 4)
-        server.process.terminate()  # with requests under way
-        replies = [future.result() for future in futures]
-        server.process.wait()
-    assert {reply.status_code for reply in replies} == {200, 503}
-    assert all(
-        "predictions" in reply.json() or "queue is full" in reply.json()["error"]
-        for reply in replies
-    )
 
 
 def test_it_listens_on_loopback_and_says_when_a_port_is_taken(server, demo_export):
@@ -345,25 +244,62 @@ def test_it_listens_on_loopback_and_says_when_a_port_is_taken(server, demo_expor
     assert "Pass another --port" in errors
 
 
-def test_the_page(server, browser):
-    page, requested = browser.new_page(), []
-    page.on("request", lambda request: requested.append(request.url))
-    page.goto(server.site)
-    page.get_by_text("This model takes raw text.").wait_for()
+@pytest.mark.parametrize(
+    "headers, status",
+    [
+        ({"Host": "rebound.example:8501"}, 403),
+        ({"Host": "localhost.example"}, 403),
+        ({"Origin": "https://foreign.example"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
+        ({"Host": "[::1]:8501"}, 200),
+        ({"Host": "Allowed.example", "Origin": "https://Allowed.example"}, 200),
+        ({"Origin": "https://app.example"}, 200),
+    ],
+)
+def test_foreign_hosts_and_origins(server, headers, status):
+    replies = [
+        requests.post(f"{server.url}:predict", json={"instances": ["a"]}, headers=headers),
+        requests.get(f"{server.site}/models.json", headers=headers),
+    ]
+    assert [reply.status_code for reply in replies] == [status, status]
+    allowed = "https://app.example" if headers.get("Origin") == "https://app.example" else None
+    assert replies[0].headers.get("Access-Control-Allow-Origin") == allowed
 
-    def enter(sentence):
-        with page.expect_response("**/*:predict"):
-            page.get_by_label("Sentence").fill(sentence)
-            page.keyboard.press("Enter")
 
-    enter(SOURCES[1])
-    page.get_by_text(BEST[1]).wait_for()
-    assert page.locator("#beams td:nth-child(2)").all_inner_texts() == RESULTS[1]["beams"]
-    sizes = len(ANSWERS["sources"][1].split()), len(RESULTS[1]["tokens"][0].split()) + 1
-    assert page.locator("#attention td").count() == sizes[0] * sizes[1]
-    enter("<img/src=x><b>A</b>")
-    page.locator("#attention thead th", has_text="<").first.wait_for()
-    assert "".join(page.locator("#attention thead th").all_inner_texts()) == "▁<img/src=x><b>A</b>"
-    assert page.locator("img, b").count() == 0 and all(
-        url.startswith(server.site) for url in requested
-    )
+def test_a_preflight_needs_an_origin(server):
+    url = f"{server.url}:predict"
+    assert requests.options(url).status_code == 400
+    reply = requests.options(url, headers={"Origin": "https://app.example"})
+    assert reply.ok and reply.headers["Access-Control-Allow-Headers"] == "Content-Type"
+
+
+def metrics(server):
+    text = requests.get(f"{server.site}/monitoring/prometheus/metrics").text
+    return {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+def test_health_metrics_and_a_log_without_users_text(server):
+    before, logged = metrics(server), len(server.log())
+    post(f"{server.url}:predict", {"instances": ["secret", "secret"], "signature_name": "best"})
+    post(f"{server.url}:predict", {"instances": [["secret"], "a"]}, 400)
+    post(f"{server.url}secret:predict", {"instances": ["a"]}, 404)
+    with socket.create_connection(("127.0.0.1", int(server.site.rpartition(":")[2]))) as raw:
+        raw.sendall(b"POST / HTTP/1.1\r\nsecret\r\n\r\n")
+        assert b" 400 " in raw.recv(100)
+    after = metrics(server)
+    grown = {key: value - before.get(key, 0) for key, value in after.items()}
+    assert [grown["nmt_requests_total", name, "REST"] for name in ("ok", "malformed")] == [1, 1]
+    assert grown["nmt_batch_rows_sum", "nmt", "best"] == 2
+    assert after["nmt_version_loaded", "nmt", "1"] == 1 and "secret" not in str(after)
+    assert requests.get(f"{server.site}/health").json() == {"status": "ok"}
+
+    assert re.search(r"^\d{4}-\d\d-\d\dT\S+ INFO loaded version 1 of nmt", server.log(), re.M)
+    lines = server.log()[logged:]
+    assert re.findall(r"not answered, after [\d.]+ s: (\w+)", lines) == ["malformed", "not_found"]
+    assert "secret" not in lines

@@ -102,7 +102,7 @@ class Prepared:
             self.draft.write(folder, decoding, same_weights)
             if last:
                 self.close()
-            server_files.write(folder, self.probes)
+            server_files.write(folder, self.probes, signatures)
             Manifest(
                 decoding, self.model, dataclasses.replace(self.origin, **origin), signatures
             ).write(folder)

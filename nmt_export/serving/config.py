@@ -1,45 +1,38 @@
-"""Which models to serve, as TF Serving's ModelConfig messages."""
+"""Which versions of which models to serve."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from google.protobuf import text_format
-from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, ModelServerConfig
+from typing import Mapping, Sequence
 
 from ..errors import OptionError
-from ..exports.repository import MODEL_FILE, find_version
+from ..exports import repository
 
 
-def single(name: str, export: str) -> Any:
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str
+    base: Path
+    newest: int | None = 1  # how many versions; None is all
+    only: frozenset[int] | None = None
+    labels: Mapping[str, int] = field(default_factory=dict)
+
+
+def single(name: str, export: str) -> ModelConfig:
     """A base, whose newest version is served, or one version directory."""
-    version_dir = find_version(export).absolute()
-    config = ModelConfig(name=name, base_path=str(version_dir.parent))
-    if (Path(export).expanduser() / MODEL_FILE).is_file():
-        if not version_dir.name.isdecimal():
-            raise OptionError(f"{export} has no version number. Move it to BASE/1 and serve BASE.")
-        config.model_version_policy.specific.versions.append(int(version_dir.name))
-    return _checked([config])[0]
+    check_names([name])
+    path = Path(export).expanduser().absolute()
+    if not repository.is_export(path):
+        repository.find_version(export)  # raises, and knows the usual mistakes
+    if not repository.format_of(path):
+        return ModelConfig(name, path)
+    if not path.name.isdecimal():
+        raise OptionError(f"{export} has no version number. Move it to BASE/1 and serve BASE.")
+    return ModelConfig(name, path.parent, only=frozenset([int(path.name)]))
 
 
-def read(path: str) -> list[Any]:
-    try:
-        config = text_format.Parse(Path(path).read_text("utf-8-sig"), ModelServerConfig())
-    except (OSError, ValueError, text_format.ParseError) as error:
-        raise OptionError(
-            f"{path} is not a model config file in TF Serving's format: {error}"
-        ) from error
-    return _checked(list(config.model_config_list.config))
-
-
-def _checked(configs: list[Any]) -> list[Any]:
-    names = [config.name for config in configs]
-    if (
-        not names
-        or len(set(names)) < len(names)
-        or not all(names)
-        or set("/:") & set("".join(names))
-    ):
+def check_names(names: Sequence[str]) -> None:
+    well_formed = all(name and not set(name) & set("/:") for name in names)
+    if not names or not well_formed or len(set(names)) < len(names):
         raise OptionError(f"models need distinct names without / or :, but the names are {names}.")
-    return configs

@@ -3,64 +3,131 @@
 from __future__ import annotations
 
 import base64
-from typing import Any, Mapping, Sequence
+import json
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ..backends.tensorflow.compat import tf
 from ..exports import contract
+from . import rows
+from .padding import Outputs
 from .refusal import Refusal
 
-_MAX_RANK = 8
+_PIECE_VALUES = 10_000  # other requests wait while one piece of a reply is written
+
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-_decode: Any = np.frompyfunc(bytes.decode, 1, 1)
+def parse(data: bytes) -> dict[str, Any]:
+    try:
+        body = json.loads(data.decode("utf-8-sig", "surrogateescape"))
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"JSON Parse error: {error}") from error
+    if not isinstance(body, dict) or not isinstance(body.get("signature_name", ""), str):
+        raise Refusal("The body must be a JSON object, and its signature_name a string.")
+    return body
 
 
-def as_lists(array: np.ndarray) -> Any:
-    return (_decode(array) if array.dtype == object else array).tolist()
+def signature_of(body: Mapping[str, Any]) -> str:
+    return body.get("signature_name") or contract.DEFAULT_SIGNATURE
 
 
-def inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, np.ndarray]:
+def inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, list[bytes]]:
     if ("instances" in body) == ("inputs" in body):
         raise Refusal("A request needs exactly one of the keys 'instances' and 'inputs'.")
+    _check_keys(body, ("instances", "inputs", "signature_name"), "The request")
     if "inputs" in body:
         columns = _named(body["inputs"], names)
         for name in names:
             if name not in columns:
                 raise Refusal(f"Missing named input: {name} in 'inputs' object.")
-        return {name: _tensor(columns[name]) for name in names}
+        _check_keys(columns, names, f"The signature {signature_of(body)}")
+        return {name: _rows(columns[name]) for name in names}
     if not isinstance(body["instances"], list) or not body["instances"]:
         raise Refusal("'instances' must be a list of at least one row.")
-    rows = [_named(row, names) for row in body["instances"]]
-    if any(set(row) != set(names) for row in rows):
-        raise Refusal(f"Each row of 'instances' must have exactly the keys {list(names)}.")
-    return {name: _tensor([row[name] for row in rows]) for name in names}
+    rows.check_count(len(body["instances"]))
+    instances = [_named(instance, names) for instance in body["instances"]]
+    for instance in instances:
+        _check_keys(instance, names, f"The signature {signature_of(body)}")
+        if len(instance) < len(names):
+            raise Refusal(f"Each row of 'instances' must have exactly the keys {list(names)}.")
+    return {name: _rows([instance[name] for instance in instances]) for name in names}
 
 
-def reply_to(body: Mapping[str, Any], outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    """A reply has its request's form, and a single output goes without its name."""
-    columns = {name: as_lists(values) for name, values in outputs.items()}
-    only = next(iter(columns.values())) if len(columns) == 1 else None
-    if "inputs" in body:
-        return {"outputs": columns if only is None else only}
-    rows = [dict(zip(columns, row)) for row in zip(*columns.values())]
-    return {"predictions": rows if only is None else only}
-
-
-def examples_of(body: Mapping[str, Any]) -> list[bytes]:
+def examples_of(body: Mapping[str, Any], max_body_bytes: int) -> list[bytes]:
+    """Each example's text."""
     examples, context = body.get("examples"), body.get("context", {})
+    if isinstance(examples, list):
+        rows.check_count(len(examples))
     if not isinstance(examples, list) or not all(isinstance(e, dict) for e in [*examples, context]):
         raise Refusal(
             'A request needs \'examples\': a list of objects such as {"seq_input": "a sentence"}.'
         )
-    serialized = []
-    for features in examples:
-        example = tf.train.Example()
-        value = {**context, **features}.get(contract.INPUT, [])  # the graph reads no other feature
-        example.features.feature[contract.INPUT].bytes_list.value.extend(_tensor(value).flat)
-        serialized.append(example.SerializeToString())
-    return serialized
+    _check_keys(body, ("examples", "context", "signature_name"), "The request")
+    own = [_text_of(features) for features in examples]
+    return rows.of_examples(own, _text_of(context) or b"", max_body_bytes)
+
+
+def prediction(outputs: Outputs, in_rows: bool) -> Iterator[str]:
+    """A reply, in pieces. It has its request's form, and a single output goes without its name."""
+    yield '{"predictions": ' if in_rows else '{"outputs": '
+    first, *others = outputs.values()
+    if not others:
+        yield from _array(first)
+    elif in_rows:
+        each_row = ({k: v[row, ...] for k, v in outputs.items()} for row in range(len(first)))
+        yield from _listed(map(_object, each_row))
+    else:
+        yield from _object(outputs)
+    yield "}"
+
+
+def classification(outputs: Outputs) -> Iterator[str]:
+    yield '{"results": '
+    each_row = zip(outputs["classes"], outputs["scores"])
+    yield from _listed([_encode(list(zip(beams, scores.tolist())))] for beams, scores in each_row)
+    yield "}"
+
+
+def _listed(items: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield "["
+    for index, item in enumerate(items):
+        if index:
+            yield ", "
+        yield from item
+    yield "]"
+
+
+def _object(arrays: Outputs) -> Iterator[str]:
+    if sum(array.size for array in arrays.values()) <= _PIECE_VALUES:
+        yield _encode({key: array.tolist() for key, array in arrays.items()})
+        return
+    for index, (key, array) in enumerate(arrays.items()):
+        yield f'{", " if index else "{"}"{key}": '
+        yield from _array(array)
+    yield "}"
+
+
+def _array(array: np.ndarray) -> Iterator[str]:
+    if array.size <= _PIECE_VALUES or array.ndim == 1:
+        yield _encode(array.tolist())
+    else:
+        yield from _listed(map(_array, array))
+
+
+def _check_keys(given: Iterable[str], known: Sequence[str], subject: str) -> None:
+    """TF Serving ignores some unknown keys, and so would ignore an option in silence."""
+    for key in given:
+        if key not in known:
+            raise Refusal(f"{subject} takes no {key!r:.60}. {rows.OPTIONS_ADVICE}")
+
+
+def _text_of(features: Mapping[str, Any]) -> bytes | None:
+    rows.check_features(features)
+    if contract.INPUT not in features:
+        return None
+    (text,) = _rows([features[contract.INPUT]])
+    return text
 
 
 def _is_base64(value: Any) -> bool:
@@ -68,18 +135,21 @@ def _is_base64(value: Any) -> bool:
 
 
 def _named(value: Any, names: Sequence[str]) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) and not _is_base64(value) else {names[0]: value}
+    if isinstance(value, dict) and not _is_base64(value):
+        return value
+    return {contract.INPUT if contract.INPUT in names else names[0]: value}
 
 
-def _tensor(value: Any) -> np.ndarray:
+def _rows(value: Any) -> list[bytes]:
     shape: list[int] = []
     level = [value]
-    while level and all(isinstance(item, list) for item in level) and len(shape) < _MAX_RANK:
+    while level and all(isinstance(item, list) for item in level) and len(shape) < rows.MAX_RANK:
         if len({len(item) for item in level}) > 1:
             raise Refusal("Lists in a tensor must have equal lengths.")
         shape.append(len(level[0]))
+        rows.check_count(shape[0])
         level = [inner for item in level for inner in item]
-    return np.array([_string(item) for item in level], dtype=object).reshape(shape)
+    return rows.of_tensor(shape, [_string(item) for item in level])
 
 
 def _string(value: Any) -> bytes:

@@ -1,106 +1,133 @@
-"""TF Serving's REST API, and the page at /."""
+"""TF Serving's REST API, with health and metrics."""
 
 from __future__ import annotations
 
 import asyncio
-import json
-from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Awaitable, Callable, Iterator
 
 from aiohttp import web
-from google.protobuf.json_format import MessageToDict
 
-from ..exports import contract
-from . import json_tensors
-from .models import Version
-from .refusal import Refusal
-from .service import Service, metadata
+from . import descriptions, json_tensors, page
+from .origins import Origins
+from .refusal import BODY_TOO_LARGE, DEADLINE, Refusal
+from .service import Service, aside_if_large, no_regression
+from .version import Version
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _MODEL = "/v1/models/{name:[^/:]+}"
-_SELECTORS = ("", "/versions/{version:[0-9]{1,18}}", "/labels/{label:[^/:]+}")
-_INLINE_VALUES = 20_000  # a larger reply is written in a thread, so that others are not held up
+_SELECTORS = ("", "/versions/{version:[0-9]{1,19}}", "/labels/{label:[^/:]+}")
+_CHUNK_CHARACTERS = 128 << 10
 
 
-def application(service: Service, max_body_bytes: int) -> web.Application:
-    api = _Api(service)
-    app = web.Application(client_max_size=max_body_bytes, middlewares=[_errors_as_json])
+def application(service: Service, origins: Origins) -> web.Application:
+    api = _Api(service, origins)
+    app = web.Application(client_max_size=service.settings.max_body_bytes, middlewares=[api.guard])
+    app.on_response_prepare.append(api.allow_origin)
     for path in (_MODEL + selector for selector in _SELECTORS):
         app.router.add_post(f"{path}:predict", api.predict)
         app.router.add_post(f"{path}:classify", api.classify)
+        app.router.add_post(f"{path}:regress", api.regress)
         app.router.add_get(f"{path}/metadata", api.metadata)
         app.router.add_get(path, api.status)
-    app.router.add_get("/", api.page)
-    app.router.add_get("/models.json", api.listing)
+    app.router.add_get("/health", api.health)
+    app.router.add_get("/monitoring/prometheus/metrics", api.metrics)
+    app.add_routes(page.routes(service.models))
     return app
 
 
-@web.middleware
-async def _errors_as_json(request: web.Request, handler: Callable[..., Any]) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except Refusal as refusal:
-        message, status = str(refusal), refusal.http_status
-    except web.HTTPRequestEntityTooLarge:
-        message, status = (
-            f"The body is over {request.client_max_size} bytes. Send fewer rows, or raise "
-            "--max_body_bytes.",
-            413,
-        )
-    except (web.HTTPNotFound, web.HTTPMethodNotAllowed):
-        if not request.path.startswith("/v1/"):
-            raise
-        message, status = f"Malformed request: {request.method} {request.path}", 400
-    return web.json_response({"error": message}, status=status)
-
-
 class _Api:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, origins: Origins) -> None:
         self._service = service
+        self._origins = origins
 
-    async def predict(self, request: web.Request) -> web.Response:
-        body, name = await _body(request)
-        version = self._version(request)
-        inputs = json_tensors.inputs_of(body, sorted(version.signature(name).inputs))
-        outputs = await self._service.predict(version, name, inputs)
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Checks where a request is from, keeps its deadline, and words its refusal."""
+        try:
+            if not request.path.startswith("/v1/") and self._is_welcome(request):
+                return await handler(request)
+            with self._service.monitor.request("REST"):
+                self._check_origin(request)
+                return await self._in_time(request, handler)
+        except Refusal as refusal:
+            if request.writer.output_size and request.transport:  # half a reply has gone
+                request.transport.abort()
+            return web.json_response({"error": str(refusal)}, status=refusal.reason.http_status)
 
-        def reply() -> str:
-            return json.dumps(json_tensors.reply_to(body, outputs), ensure_ascii=False)
+    async def allow_origin(self, request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(self._origins.cors_headers(request.headers.get("Origin")))
 
-        small = sum(values.size for values in outputs.values()) < _INLINE_VALUES
-        return web.json_response(
-            text=reply() if small else await asyncio.get_running_loop().run_in_executor(None, reply)
-        )
+    async def predict(self, request: web.Request) -> web.StreamResponse:
+        body, size = await _body(request)
+        version, name = self._version(request), json_tensors.signature_of(body)
+        keys = version.signature(name).inputs
+        inputs = await aside_if_large(size, json_tensors.inputs_of, body, keys)
+        in_rows = "instances" in body
+        del body  # parsed, it can be many times its size, and the request may wait for long
+        async with self._service.predicted(version, name, inputs) as outputs:
+            return await _reply(request, json_tensors.prediction(outputs, in_rows))
 
-    async def classify(self, request: web.Request) -> web.Response:
-        body, name = await _body(request)
-        results = await self._service.classify(
-            self._version(request), name, json_tensors.examples_of(body)
-        )
-        return web.json_response({"results": results})
+    async def classify(self, request: web.Request) -> web.StreamResponse:
+        body, size = await _body(request)
+        version, name = self._version(request), json_tensors.signature_of(body)
+        texts = await aside_if_large(size, json_tensors.examples_of, body, request.client_max_size)
+        del body
+        async with self._service.classified(version, name, texts) as outputs:
+            return await _reply(request, json_tensors.classification(outputs))
+
+    async def regress(self, request: web.Request) -> web.Response:
+        self._version(request)
+        raise no_regression()
 
     async def status(self, request: web.Request) -> web.Response:
-        return web.json_response(
-            _as_dict(self._service.status(request.match_info["name"], _number(request)))
-        )
+        name = request.match_info["name"]
+        return web.json_response(descriptions.status(self._service.models, name, _number(request)))
 
     async def metadata(self, request: web.Request) -> web.Response:
-        reply = _as_dict(metadata(self._version(request)))
-        del reply["metadata"]["signature_def"]["@type"]
-        return web.json_response(reply)
-
-    async def page(self, request: web.Request) -> web.FileResponse:
-        return web.FileResponse(Path(__file__).with_name("page.html"))
-
-    async def listing(self, request: web.Request) -> web.Response:
-        """What the page needs to know of each model."""
-        models = self._service.models
-        manifests = {name: models.find(name).manifest for name in models.by_name}
+        version = self._version(request)
         return web.json_response(
-            [
-                {"name": name, "input": m.input_form(), "detailed": "detailed" in m.signatures}
-                for name, m in manifests.items()
-            ]
+            {
+                "model_spec": descriptions.model_spec(version),
+                "metadata": {"signature_def": descriptions.signature_defs(version)},
+            }
         )
+
+    async def health(self, request: web.Request) -> web.Response:
+        if self._service.admission.stopping:
+            return web.json_response({"status": "stopping"}, status=503)
+        return web.json_response({"status": "ok"})
+
+    async def metrics(self, request: web.Request) -> web.Response:
+        headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+        return web.Response(body=self._service.monitor.exposition(), headers=headers)
+
+    def _check_origin(self, request: web.Request) -> None:
+        self._origins.check(request.headers.get("Host"), request.headers.get("Origin"))
+
+    def _is_welcome(self, request: web.Request) -> bool:
+        try:
+            self._check_origin(request)
+        except Refusal:
+            return False
+        return True
+
+    async def _in_time(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.method == "OPTIONS":
+            if "://" not in request.headers.get("Origin", ""):
+                raise Refusal("Origin header is missing in CORS preflight")
+            return web.Response()
+        if request.match_info.http_exception or request.query_string:
+            raise Refusal(f"Malformed request: {request.method} {request.path_qs:.200}")
+        milliseconds = self._service.settings.rest_api_timeout_in_ms
+        try:
+            return await asyncio.wait_for(handler(request), milliseconds / 1000)
+        except asyncio.TimeoutError:
+            raise Refusal(
+                f"The request took over {milliseconds} ms. Send fewer rows, or raise "
+                "--rest_api_timeout_in_ms.",
+                DEADLINE,
+            ) from None
 
     def _version(self, request: web.Request) -> Version:
         found = request.match_info
@@ -111,18 +138,41 @@ def _number(request: web.Request) -> int | None:
     return int(request.match_info["version"]) if "version" in request.match_info else None
 
 
-async def _body(request: web.Request) -> tuple[dict[str, Any], str]:
-    """The JSON object, and the signature that it names."""
+async def _body(request: web.Request) -> tuple[dict[str, Any], int]:
+    """The JSON object, and its size."""
     try:
-        body = json.loads((await request.read()).decode("utf-8-sig", "surrogateescape"))
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"JSON Parse error: {error}") from error
-    if not isinstance(body, dict) or not isinstance(body.get("signature_name", ""), str):
-        raise Refusal("The body must be a JSON object, and its signature_name a string.")
-    return body, body.get("signature_name") or contract.DEFAULT_SIGNATURE
+        data = await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(
+            f"The body is over {request.client_max_size} bytes. Send fewer rows, or raise "
+            "--max_body_bytes.",
+            BODY_TOO_LARGE,
+        ) from None
+    except web.RequestPayloadError:
+        raise Refusal("The body does not match its Content-Encoding or length.") from None
+    return json_tensors.parse(data), len(data)
 
 
-def _as_dict(message: Any) -> dict[str, Any]:
-    return MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
+async def _reply(request: web.Request, pieces: Iterator[str]) -> web.StreamResponse:
+    """A large reply is sent as it is written: it is never whole in memory, and holds nobody up."""
+    headers = {"Content-Type": "application/json; charset=utf-8"}
+    chunk = _next_chunk(pieces)
+    if len(chunk) < _CHUNK_CHARACTERS:
+        return web.Response(body=chunk.encode(), headers=headers)
+    response = web.StreamResponse(headers=headers)
+    await response.prepare(request)
+    while chunk:
+        await response.write(chunk.encode())
+        await asyncio.sleep(0)
+        chunk = _next_chunk(pieces)
+    return response
+
+
+def _next_chunk(pieces: Iterator[str]) -> str:
+    taken, size = [], 0
+    for piece in pieces:
+        taken.append(piece)
+        size += len(piece)
+        if size >= _CHUNK_CHARACTERS:
+            break
+    return "".join(taken)

@@ -3,85 +3,82 @@
 from __future__ import annotations
 
 import asyncio
+import logging
+import os
 import signal
-from dataclasses import dataclass
-from typing import Any, Sequence
+import time
+from typing import TYPE_CHECKING, Any, Awaitable, Callable, NoReturn, Sequence
 
-import grpc
 from aiohttp import web
 
 from ..errors import ServerError
-from . import rest, rpc
-from .batching import Batcher
+from . import monitor, rest
+from .config import ModelConfig
 from .models import Models
+from .origins import Origins
 from .service import Service
+from .settings import Settings
 
-GRACE_SECONDS = 30.0  # for the requests under way when the server is told to stop
+if TYPE_CHECKING:
+    from .rpc import GrpcServer
 
+log = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
-class Settings:
-    host: str
-    port: int
-    rest_api_port: int
-    file_system_poll_wait_seconds: float
-    max_body_bytes: int
-    max_queued_requests: int
-
-    def address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+_CLOSING_SECONDS = 5.0  # for replies that are still on their way
 
 
-def run(configs: Sequence[Any], settings: Settings) -> None:
-    """Serve until SIGINT or SIGTERM."""
-    models = Models(configs)
-    models.refresh()
-    for name, model in models.by_name.items():
-        if not model.versions:
-            raise ServerError(
-                f"no version of {name} in {model.config.base_path} can be loaded. Export it again."
-            )
-    asyncio.run(_serve(models, settings))
+def run(read_config: Callable[[], Sequence[ModelConfig]], settings: Settings) -> None:
+    """Serve until SIGINT or SIGTERM, then end the process."""
+    origins = Origins(settings)
+    monitor.log_with_times()
+    asyncio.run(_serve(Models(read_config, settings), origins, settings))
 
 
-async def _serve(models: Models, settings: Settings) -> None:
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    batcher = Batcher(settings.max_queued_requests)
-    service = Service(models, batcher)
-    app = rest.application(service, settings.max_body_bytes)
+async def _serve(models: Models, origins: Origins, settings: Settings) -> None:
+    stop = _stop_on_signals()
+    service = Service(models, settings)
     http = web.AppRunner(
-        app, access_log=None, shutdown_timeout=GRACE_SECONDS, handler_cancellation=True
+        rest.application(service, origins),
+        access_log=None,
+        logger=monitor.http_logger(),
+        handler_cancellation=True,
     )
     await http.setup()
-    # Without the first option, a second server would silently share the port.
-    limits = [
-        ("grpc.so_reuseport", 0),
-        ("grpc.max_receive_message_length", settings.max_body_bytes),
-    ]
-    remote = grpc.aio.server(options=limits)
-    rpc.register(service, remote)
-    chores = [asyncio.ensure_future(chore) for chore in (batcher.work(), _watch(models, settings))]
-    try:
-        await _listen(http, remote, settings)
-        print("\n".join(_addresses(models, settings)), flush=True)
+    remote = None
+    if settings.port:
+        from . import rpc
+
+        remote = rpc.GrpcServer(service)
+        await _listen(remote.listen(settings.address(settings.port)), "port", settings)
+    if settings.rest_api_port:
+        site = web.TCPSite(http, settings.host, settings.rest_api_port, backlog=1024)
+        await _listen(site.start(), "rest_api_port", settings)
+    print("\n".join(_addresses(models, settings)), flush=True)
+
+    async def until_stopped() -> None:
         await stop.wait()
-    finally:
-        await asyncio.gather(http.cleanup(), remote.stop(GRACE_SECONDS))
-        for chore in chores:
-            chore.cancel()
+        await _shut_down(service, http, remote)
+
+    await asyncio.gather(service.lanes.work(), _watch(models, settings), until_stopped())
 
 
-async def _listen(http: web.AppRunner, remote: Any, settings: Settings) -> None:
-    flag = "port"
+def _stop_on_signals() -> asyncio.Event:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+
+    def on_signal(*_: Any) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in numbers:
+        signal.signal(number, on_signal)
+    return stop
+
+
+async def _listen(listening: Awaitable[None], flag: str, settings: Settings) -> None:
     try:
-        if settings.port:
-            remote.add_insecure_port(settings.address(settings.port))
-        await remote.start()
-        flag = "rest_api_port"
-        if settings.rest_api_port:
-            await web.TCPSite(http, settings.host, settings.rest_api_port, backlog=1024).start()
+        await listening
     except (OSError, RuntimeError) as error:
         address = settings.address(getattr(settings, flag))
         raise ServerError(
@@ -89,15 +86,37 @@ async def _listen(http: web.AppRunner, remote: Any, settings: Settings) -> None:
         ) from error
 
 
+async def _shut_down(service: Service, http: web.AppRunner, remote: GrpcServer | None) -> NoReturn:
+    """The ports stay open while requests finish, to tell health checks and new requests why."""
+    seconds = service.settings.shutdown_seconds
+    deadline = time.monotonic() + seconds
+    log.info("stopping; requests under way have %g s. Signal again to stop at once.", seconds)
+    service.admission.stopping = True
+    if remote:
+        await remote.announce_stop()
+    while not service.admission.idle and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)
+    if service.admission.idle:
+        left = min(_CLOSING_SECONDS, max(0, deadline - time.monotonic()))
+        closing = [http.cleanup(), remote.stop(left)] if remote else [http.cleanup()]
+        await asyncio.wait(map(asyncio.ensure_future, closing), timeout=left)
+        log.info("stopped.")
+    else:
+        log.warning("stopped with requests unanswered.")
+    os._exit(0)  # Python would wait for a search or a load, which cannot be interrupted
+
+
 def _addresses(models: Models, settings: Settings) -> list[str]:
-    site = f"http://{settings.address(settings.rest_api_port)}"
-    web_lines = [f"Page  {site}/", *(f"REST  {site}/v1/models/{name}" for name in models.by_name)]
-    return web_lines * bool(settings.rest_api_port) + [
-        f"gRPC  {settings.address(settings.port)}"
-    ] * bool(settings.port)
+    lines = []
+    if settings.rest_api_port:
+        site = f"http://{settings.address(settings.rest_api_port)}"
+        lines += [f"Page  {site}/", *(f"REST  {site}/v1/models/{name}" for name in models.by_name)]
+    if settings.port:
+        lines.append(f"gRPC  {settings.address(settings.port)}")
+    return lines
 
 
 async def _watch(models: Models, settings: Settings) -> None:
     while settings.file_system_poll_wait_seconds:
         await asyncio.sleep(settings.file_system_poll_wait_seconds)
-        await asyncio.get_running_loop().run_in_executor(None, models.refresh)
+        await asyncio.to_thread(models.refresh)

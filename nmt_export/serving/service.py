@@ -2,86 +2,99 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+import asyncio
+import contextlib
+from typing import Any, AsyncIterator, Callable, Sequence, TypeVar
 
-import numpy as np
-from grpc import StatusCode
-from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataResponse, SignatureDefMap
-from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
+from ..errors import OptionError
+from ..exports import contract, examples
+from .admission import Admission
+from .lanes import Lanes
+from .models import Models
+from .monitor import Monitor
+from .padding import Outputs
+from .plans import Inputs, plan
+from .refusal import MALFORMED, Refusal
+from .settings import Settings
+from .version import Version
 
-from ..exports import contract
-from .batching import Batcher, Request
-from .models import Models, Version
-from .refusal import Refusal
+Result = TypeVar("Result")
+
+_CLASSIFY = "classify"
+_INLINE_BYTES = 16 << 10
+_BYTES_A_ROW = 128  # going through a row takes about as long as through this much of its text
+
+
+async def aside_if_large(size: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Go through `size` bytes of a request; in a thread, if others would wait for that."""
+    if size <= _INLINE_BYTES:
+        return function(*arguments)
+    return await asyncio.to_thread(function, *arguments)
 
 
 class Service:
-    def __init__(self, models: Models, batcher: Batcher) -> None:
+    def __init__(self, models: Models, settings: Settings) -> None:
         self.models = models
-        self._batcher = batcher
+        self.settings = settings
+        self.admission = Admission(settings)
+        self.monitor = Monitor(models, self.admission)
+        self.lanes = Lanes(self.monitor)
 
-    async def predict(
-        self,
-        version: Version,
-        name: str,
-        inputs: Mapping[str, np.ndarray],
-        wanted: Sequence[str] = (),
-    ) -> dict[str, np.ndarray]:
-        signature = version.signature(name)
-        if set(inputs) != set(signature.inputs):
-            raise Refusal(
-                f"The signature {name} takes the inputs {sorted(signature.inputs)}, not "
-                f"{sorted(inputs)}."
-            )
-        if len(set(wanted)) < len(wanted) or not set(wanted) <= set(signature.outputs):
-            raise Refusal(
-                f"output_filter may name each of {sorted(signature.outputs)} once, not "
-                f"{list(wanted)}."
-            )
-        outputs = tuple(sorted(wanted or signature.outputs))
-        return await self._batcher.answer(Request(version, name, inputs, outputs))
+    @contextlib.asynccontextmanager
+    async def predicted(
+        self, version: Version, name: str, inputs: Inputs, wanted: Sequence[str] = ()
+    ) -> AsyncIterator[Outputs]:
+        """The outputs. They count against the server's memory until the block ends."""
+        _check_request(version, name, inputs, wanted)
+        keys = sorted(wanted or version.signature(name).outputs)
+        size = sum(len(row) + _BYTES_A_ROW for column in inputs.values() for row in column)
+        if name == _CLASSIFY:
+            texts = await aside_if_large(size, _texts_of, inputs[contract.EXAMPLES])
+            async with self.classified(version, name, texts) as outputs:
+                yield {key: outputs[key] for key in keys}
+        else:
+            planned = await aside_if_large(size, plan, version, name, inputs, keys)
+            with self.admission.admitted(planned):
+                yield await self.lanes.answer(planned)
 
-    async def classify(
-        self, version: Version, name: str, examples: Sequence[bytes]
-    ) -> list[list[tuple[str, float]]]:
-        """Each example's beams with their scores."""
-        if version.signature(name).method_name != contract.CLASSIFY:
+    @contextlib.asynccontextmanager
+    async def classified(
+        self, version: Version, name: str, texts: Sequence[bytes]
+    ) -> AsyncIterator[Outputs]:
+        version.signature(name, MALFORMED)
+        if name != _CLASSIFY:
             raise Refusal(
                 f"The signature {name} is not for classification. Set signature_name to classify."
             )
-        if not examples:
-            raise Refusal("Input is empty. Send at least one example.")
-        outputs = await self.predict(version, name, {"inputs": np.array(examples, dtype=object)})
-        rows = zip(outputs["classes"].tolist(), outputs["scores"].tolist())
-        return [list(zip(map(bytes.decode, beams), scores)) for beams, scores in rows]
-
-    def status(self, name: str, number: int | None) -> Any:
-        model, response = self.models.by_name.get(name), GetModelStatusResponse()
-        states = {**model.ended, **dict.fromkeys(model.versions)} if model else {}
-        for version in sorted(states, reverse=True):
-            if number in (None, version):
-                fault = states[version]
-                status = {"error_code": "UNKNOWN" if fault else "OK", "error_message": fault or ""}
-                response.model_version_status.add(
-                    version=version, state="AVAILABLE" if fault is None else "END", status=status
-                )
-        if not response.model_version_status:
-            which = "any versions" if number is None else f"version {number}"
-            raise Refusal(f"Could not find {which} of model {name}", StatusCode.NOT_FOUND)
-        return response
+        async with self.predicted(
+            version, contract.DEFAULT_SIGNATURE, {contract.INPUT: texts}, ("beams", "scores")
+        ) as outputs:
+            yield {"classes": outputs["beams"], "scores": outputs["scores"]}
 
 
-def metadata(version: Version) -> Any:
-    response = GetModelMetadataResponse(model_spec=model_spec(version, ""))
-    response.metadata["signature_def"].Pack(
-        SignatureDefMap(signature_def=version.servable.signatures)
-    )
-    return response
+def no_regression() -> Refusal:
+    return Refusal("Expected a regression signature, but an export has none. Use predict.")
 
 
-def model_spec(version: Version, signature: str) -> dict[str, Any]:
-    return {
-        "name": version.model,
-        "version": {"value": version.number},
-        "signature_name": signature,
-    }
+def _check_request(version: Version, name: str, inputs: Inputs, wanted: Sequence[str]) -> None:
+    signature = version.signature(name)
+    if set(inputs) != set(signature.inputs):
+        raise Refusal(
+            f"The signature {name} takes the inputs {sorted(signature.inputs)}, not "
+            f"{sorted(inputs)!s:.200}."
+        )
+    if len(set(wanted)) < len(wanted) or not set(wanted) <= set(signature.outputs):
+        raise Refusal(
+            f"output_filter may name each of {sorted(signature.outputs)} once, not "
+            f"{list(wanted)!s:.200}."
+        )
+    if len({len(column) for column in inputs.values()}) > 1:
+        other = "string of options" if contract.OPTIONS in inputs else "translation"
+        raise Refusal(f"The signature {name} needs one {other} for each sentence.")
+
+
+def _texts_of(serialized: Sequence[bytes]) -> list[bytes]:
+    try:
+        return [examples.text_of(example) for example in serialized]
+    except OptionError as error:
+        raise Refusal(str(error)) from error

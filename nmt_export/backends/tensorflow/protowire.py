@@ -22,6 +22,8 @@ def fields(message: bytes) -> dict[int, list[Any]]:
         size = (
             read_varint(stream) if kind in (_VARINT, _BYTES) else {_FIXED64: 8, _FIXED32: 4}[kind]
         )
+        if kind != _VARINT and size > len(message) - stream.tell():
+            raise IndexError("the message is cut short")
         found[number].append(size if kind == _VARINT else stream.read(size))
     return dict(found)
 

@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
 
-from ...exports import contract
+from ...exports import contract, examples
+from ...exports.manifest import SignatureKeys
+from ...exports.serving_advice import BATCHING_PARAMETERS
 from .compat import tf
 from .protowire import field
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 BATCHING_FILE = "batching_params.pbtxt"
 
-# The graph takes any batch size and bounds its own memory, so nothing is padded, and a large
-# request is not refused. Outputs differ in width, so the server must not split requests.
-BATCHING_PARAMETERS = """\
-max_batch_size { value: 1024 }
-batch_timeout_micros { value: 2000 }
-max_enqueued_batches { value: 8 }
-num_batch_threads { value: 1 }
-"""
 
-
-def write(folder: Path, sentences: Sequence[str]) -> None:
+def write(folder: Path, sentences: Sequence[str], signatures: Mapping[str, SignatureKeys]) -> None:
     (folder / BATCHING_FILE).write_text(BATCHING_PARAMETERS)
+    rows = [sentence.encode() for sentence in sentences]
+    other_inputs = {
+        contract.OPTIONS: [b""] * len(rows),
+        contract.EXAMPLES: list(map(examples.serialized, rows)),
+    }
     with tf.io.TFRecordWriter(str((folder / WARMUP_FILE).absolute())) as writer:
-        # A server prepares each set of outputs on its first use.
-        for signature in (contract.DEFAULT_SIGNATURE, "best"):
-            writer.write(_predict_log(signature, sentences))
+        # A server prepares each set of inputs and outputs on its first use.
+        for name, keys in sorted(signatures.items()):
+            inputs = {key: other_inputs.get(key, rows) for key in keys.inputs}
+            writer.write(_predict_log(name, inputs))
 
 
-def _predict_log(signature: str, sentences: Sequence[str]) -> bytes:
+def _predict_log(signature: str, inputs: Mapping[str, Sequence[bytes]]) -> bytes:
     """A PredictionLog, by the field numbers of tensorflow_serving/apis."""
-    tensor = tf.make_tensor_proto(list(sentences), tf.string).SerializeToString()
-    model_spec = field(1, field(3, signature.encode()))
-    inputs = field(2, field(1, contract.INPUT.encode()) + field(2, tensor))
-    return field(6, field(1, model_spec + inputs))  # predict_log, request
+    request = field(1, field(3, signature.encode()))  # model_spec, signature_name
+    for key, rows in inputs.items():
+        tensor = tf.make_tensor_proto(list(rows), tf.string).SerializeToString()
+        request += field(2, field(1, key.encode()) + field(2, tensor))
+    return field(6, field(1, request))  # predict_log, request

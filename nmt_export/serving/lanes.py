@@ -1,0 +1,130 @@
+"""Run slices in batches, without letting one request affect or hold up another."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Sequence
+
+from ..errors import NmtExportError, OptionError
+from . import padding
+from .monitor import Monitor
+from .padding import Outputs
+from .plans import BATCH_WORK, Plan, Slice
+from .refusal import FAILED, MALFORMED, Refusal
+
+_LINGER_SHARE, _MAX_LINGER_SECONDS = 0.1, 0.025
+
+
+class Lanes:
+    """Ordinary rows run in one thread, and long ones in another beside it."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._ordinary, self._long = _Lane(monitor), _Lane(monitor)
+        self._large_turn = asyncio.Lock()
+
+    async def answer(self, plan: Plan) -> Outputs:
+        """Slices queue one at a time, so a request that is cancelled leaves no work behind."""
+        if plan.small:
+            return await self._ordinary.answer(plan.slices[0])
+        parts = []
+        for piece in plan.slices:
+            if piece.long:
+                parts.append(await self._long.answer(piece))
+            else:
+                async with self._large_turn:
+                    parts.append(await self._ordinary.answer(piece))
+        fillers = {"tokens": plan.slices[0].kind.version.end_symbol}
+        rows = [piece.rows for piece in plan.slices]
+        return await asyncio.to_thread(padding.joined, parts, rows, fillers)
+
+    async def work(self) -> None:
+        await asyncio.gather(self._ordinary.work(), self._long.work())
+
+
+class _Lane:
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._waiting: dict[Slice, asyncio.Future[Outputs]] = {}
+        self._awaited = 1
+        self._enough = asyncio.Event()
+        self._thread = ThreadPoolExecutor(1)
+
+    async def answer(self, piece: Slice) -> Outputs:
+        self._waiting[piece] = future = asyncio.get_running_loop().create_future()
+        if len(self._waiting) >= self._awaited:
+            self._enough.set()
+        try:
+            return await future
+        finally:
+            self._waiting.pop(piece, None)  # if its client has gone
+
+    async def work(self) -> None:
+        while True:
+            await self._until_waiting(1)
+            began = time.monotonic()
+            answered = await self._answer_batch()
+            # Clients that were just answered tend to ask again at once; waiting a moment for them
+            # keeps batches whole. A lone client never waits, as it is all that is expected.
+            expected = min(BATCH_WORK, answered + len(self._waiting))
+            linger = min(_MAX_LINGER_SECONDS, _LINGER_SHARE * (time.monotonic() - began))
+            with contextlib.suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._until_waiting(expected), linger)
+
+    async def _until_waiting(self, count: int) -> None:
+        self._awaited = count
+        while len(self._waiting) < count:
+            self._enough.clear()
+            await self._enough.wait()
+
+    async def _answer_batch(self) -> int:
+        batch = self._next_batch()
+        futures = [self._waiting.pop(piece) for piece in batch]
+        kind = batch[0].kind
+        rows = sum(len(piece.rows) for piece in batch)
+        self._monitor.count_batch(kind.version.model, kind.signature, rows)
+        answers = await asyncio.get_running_loop().run_in_executor(self._thread, _answers, batch)
+        for future, answer in zip(futures, answers):
+            if future.done():
+                continue
+            if isinstance(answer, Refusal):
+                future.set_exception(answer)
+            else:
+                future.set_result(answer)
+        return len(batch)
+
+    def _next_batch(self) -> list[Slice]:
+        first, *others = self._waiting
+        batch, cost = [first], first.cost
+        for piece in others:
+            if piece.kind == first.kind:
+                together = cost.plus(piece.cost)
+                if first.kind.fits(together, BATCH_WORK):
+                    batch.append(piece)
+                    cost = together
+        return batch
+
+
+def _answers(batch: Sequence[Slice]) -> Sequence[Outputs | Refusal]:
+    try:
+        return _shares(batch)
+    except Exception as error:  # whatever it is, the lane must go on
+        if len(batch) > 1:
+            return [answer for piece in batch for answer in _answers([piece])]
+        cause = str(error) if isinstance(error, NmtExportError) else repr(error)
+        return [Refusal(cause, MALFORMED if isinstance(error, OptionError) else FAILED)]
+
+
+def _shares(batch: Sequence[Slice]) -> list[Outputs]:
+    kind = batch[0].kind
+    inputs = {key: [row for piece in batch for row in piece.inputs[key]] for key in batch[0].inputs}
+    fetched = padding.with_widths(kind.signature, kind.fetched())
+    outputs = kind.version.export.call(kind.signature, inputs, fetched)
+    shares, start = [], 0
+    for piece in batch:
+        rows = slice(start, start + len(piece.rows))
+        shares.append(padding.share(kind.signature, outputs, rows, piece.outputs))
+        start = rows.stop
+    return shares
