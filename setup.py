@@ -41,6 +41,8 @@ setup(
         # On 3.7 and 3.8 a fork brings its own TensorFlow, which may go by another name.
         'tensorflow>=1.15; python_version >= "3.9"',
         'numpy<2.6; python_version >= "3.9"',  # TensorFlow 2.22 cannot be imported with 2.6
+        "plotly>=5.15",
+        "sacremoses>=0.0.53",
         *listed("base"),
     ],
     extras_require={
@@ -65,6 +67,7 @@ setup(
             "mypy",
             "playwright",
             "psutil",
+            "pyspark[connect]",
             "ruff",
             "types-requests",
             "types-tabulate",

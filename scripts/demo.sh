@@ -3,11 +3,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+bin=${VENV:-.venv}/bin
 scripts/install.sh serve,onnx
 
-.venv/bin/nmt-export examples/demo --spm_model examples/demo/spm.model \
+"$bin/nmt-export" examples/demo --spm_model examples/demo/spm.model \
   --export_path exports/demo --keep_versions 1
-echo "For those commands, first: source .venv/bin/activate"
+echo "For those commands, first: source $bin/activate"
 echo
-.venv/bin/nmt-export translate exports/demo --num_translations_per_input 5 \
+"$bin/nmt-export" translate exports/demo --num_translations_per_input 5 \
   "${1:-The red man likes an old cat often.}"

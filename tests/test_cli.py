@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from commands import ANSWERS, BEST, RESULTS, SOURCES, Translate
 
 from nmt_export.cli.main import main
 from nmt_export.runtime.corpus import chunks
 
+from commands import ANSWERS, BEST, RESULTS, SOURCES, Translate
 from support import MODELS, cli, run
 
 

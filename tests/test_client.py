@@ -7,12 +7,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from commands import BEST, SOURCES, Translate, opened_once
 
 import nmt_export
 from nmt_export.runtime import connection
 from nmt_export.runtime.corpus import chunks
 from nmt_export.runtime.remote import RemoteTranslator
+
+from commands import BEST, SOURCES, Translate, opened_once
 
 HANG_UP = 0
 

@@ -5,11 +5,12 @@ import io
 import json
 
 import pytest
-from commands import BEST, SOURCES, Translate
 from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt_export.runtime.corpus.columns import ColumnNames, column_source
+
+from commands import BEST, SOURCES, Translate
 
 CELLS = st.text('aé ,;\t"\n=', max_size=5)
 

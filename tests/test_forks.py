@@ -6,25 +6,31 @@ import json
 import logging
 import os
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from absl import flags as absl_flags
 
 import nmt_export
 from nmt_export.backends.tensorflow.compat import tensorflow, tf
 from nmt_export.backends.tensorflow.fork.capture import gather_tree
+from nmt_export.backends.tensorflow.fork.tables import standing_in
 
 from support import (
     MODELS,
     ROOT,
     assert_matches,
     cli,
+    copy_model,
     edit_checkpoint,
     evaluate,
     expected,
     other_pythons,
+    read_checkpoint,
     run_plainly,
     tokens_of,
+    write_checkpoint,
 )
 
 SENTENCES = ["a b c", "i", "d d e f g h a", "b unknown c c"]
@@ -95,6 +101,67 @@ def test_options_of_our_search_are_refused(tmp_path):
         nmt_export.export(MODELS["luong"], tmp_path, model_creator="no.such:Model")
 
 
+def test_a_fork_has_no_ensemble_and_a_stock_model_no_fork_flags(tmp_path):
+    with pytest.raises(nmt_export.OptionError, match="no --ensemble"):
+        nmt_export.export(MODELS["luong"], tmp_path, model_creator=object, ensemble=[MODELS["nas"]])
+    with pytest.raises(nmt_export.OptionError, match="with --model_creator"):
+        nmt_export.export(MODELS["luong"], tmp_path, fork_flag="K=8")
+
+
+def what_a_creator_sees(look, folder, **flags):
+    """`look` is called with the hparams, in the place of a model class."""
+    seen = []
+
+    def creator(hparams, **others):
+        seen.append(look(hparams))
+        return SimpleNamespace()
+
+    with pytest.raises(nmt_export.ModelError, match="no attribute 'sample_id'"):
+        nmt_export.export(folder, model_creator=creator, **flags)
+    return seen[0]
+
+
+def test_a_preset_gives_a_class_every_key_that_the_trainer_would(tmp_path):
+    folder = copy_model("gnmt-v2", tmp_path / "model")
+    saved = json.loads((folder / "hparams").read_text())
+    (folder / "hparams").unlink()
+    flags = {"hparams_path": "wmt16_gnmt_4_layer", "src": "en", "tgt": "de"}
+    given = what_a_creator_sees(lambda hparams: hparams.values(), folder, **flags)
+    assert {key for key in saved if "best_" not in key} <= given.keys()
+    assert given["num_decoder_residual_layers"] == saved["num_decoder_residual_layers"] == 2
+
+
+def test_a_forks_flags_are_set_and_never_see_our_command_line(model_dir, monkeypatch, request):
+    absl_flags.DEFINE_integer("code_size", 16, "A fork's flag.")
+    request.addfinalizer(lambda: delattr(absl_flags.FLAGS, "code_size"))
+    monkeypatch.setattr(sys, "argv", ["nmt_export", "--export_path=base"])
+
+    def look(_):
+        return tf.flags.FLAGS.code_size
+
+    assert what_a_creator_sees(look, model_dir, fork_flag=["code_size=8"]) == 8
+    assert what_a_creator_sees(look, model_dir) == 16
+    for setting, cause in (("size=8", "sets no flag"), ("code_size=many", "invalid literal")):
+        with pytest.raises(nmt_export.OptionError, match=cause):
+            what_a_creator_sees(look, model_dir, fork_flag=setting)
+
+
+def test_tables_that_a_class_makes_from_files_become_constants(tmp_path):
+    from tensorflow.python.ops import lookup_ops
+
+    (tmp_path / "tags").write_text("noun\nverb\n")
+
+    def build():
+        with standing_in({"vocab.de": ["<unk>", "<s>", "</s>"]}):
+            ids = lookup_ops.index_table_from_file("vocab.de", default_value=0)
+            tags = lookup_ops.index_table_from_file(str(tmp_path / "tags"))
+            words = lookup_ops.index_to_string_table_from_file("vocab.de")
+        return ids.lookup(["</s>", "x"]), tags.lookup(["verb", "x"]), words.lookup([1, 7])
+
+    found = [array.tolist() for array in evaluate(build)]
+    assert found == [[2, 0], [1, -1], [b"<s>", b"UNK"]]
+
+
 @pytest.fixture(scope="module")
 def fork():
     if hasattr(tensorflow, "contrib"):
@@ -142,6 +209,22 @@ def test_a_forks_export_runs_with_a_later_tensorflow_alone(fork, tmp_path):
             np.testing.assert_allclose(
                 outputs["scores"], [answer["scores"] for answer in answers], 0, 1e-3
             )
+
+
+def test_a_function_as_creator_with_its_own_table_and_averaged_weights(fork, tmp_path):
+    from tensorflow.python.ops import lookup_ops
+
+    def creator(hparams, **given):
+        table = lookup_ops.index_table_from_file(hparams.tgt_vocab_file, default_value=0)
+        return fork.Model(hparams, **{**given, "target_vocab_table": table})
+
+    answers = own_beams(fork.Model, tmp_path, **BEAMS)
+    arrays = read_checkpoint(tmp_path / "translate.ckpt-1")
+    for step, shift in ((2, 0.5), (3, -0.5)):
+        shifted = {**arrays, "target": arrays["target"] + np.float32(shift)}
+        write_checkpoint(tmp_path / f"translate.ckpt-{step}", shifted)
+    version_dir = nmt_export.export(tmp_path, model_creator=creator, average_steps=[2, 3], **BEAMS)
+    assert_matches(nmt_export.load(version_dir).translate(SENTENCES), answers)
 
 
 def test_restoring_is_strict_and_foreign_ops_are_named(fork, tmp_path):

@@ -1,5 +1,6 @@
 """Training directories as people have them. A bare number is an issue of tensorflow/nmt."""
 
+import gzip
 import json
 import shutil
 
@@ -302,6 +303,61 @@ def test_the_meta_graph_settles_the_gnmt_layout(tmp_path, position, old):
     assert (
         gnmt_layout.is_old(architecture, {"warmup_scheme": "t2t"}, tmp_path / "ckpt", None) == old
     )
+
+
+def test_another_runs_hparams_do_not_date_the_gnmt_layout(tmp_path):
+    folder = copy_model("tf14-gnmt-bpe", tmp_path / "model")
+    other = MODELS["gnmt-v2"]
+    assert read(folder, hparams_path=other / "hparams")[2].decoder.cells  # its own file tells
+    (folder / "hparams").unlink()
+    assert "--gnmt_layout" in refusal(folder, hparams_path=other / "hparams")
+    assert "--gnmt_layout" in refusal(other, ckpt=folder)
+    live = {**hparams.read(other / "hparams"), "out_dir": str(other)}
+    assert "--gnmt_layout" in refusal(live, ckpt=folder)
+
+
+def test_a_checkpoint_of_another_run_is_read_with_that_runs_files(model_dir):
+    write_lines(model_dir / "vocab.en", VOCABULARIES[0][:3] + VOCABULARIES[0][:2:-1])
+    assert vocabularies(model_dir, ckpt=MODELS["nas"]) == VOCABULARIES
+    assert locate(model_dir, ReadFlags(ckpt=str(MODELS["nas"]))).home == MODELS["nas"]
+
+
+def test_another_runs_hparams_do_not_reverse_the_source(model_dir):
+    other = MODELS["tf12-reversed"] / "hparams"
+    assert hparams.read(other)["source_reverse"]
+    assert not read(model_dir, hparams_path=other)[0].hparams.get("source_reverse")
+
+
+@pytest.mark.parametrize("first", [0, 3])
+@pytest.mark.parametrize("blank", [" ", "\t"])
+def test_spaces_that_were_added_to_a_vocabulary(model_dir, first, blank):
+    words = VOCABULARIES[1]
+    write_lines(model_dir / "vocab.de", words[:first] + [word + blank for word in words[first:]])
+    assert vocabularies(model_dir) == VOCABULARIES
+
+
+def test_a_vocabulary_with_counts_or_in_another_encoding(model_dir):
+    write_lines(model_dir / "vocab.de", [f"{word} 12" for word in VOCABULARIES[1][3:]])
+    assert "more than a token on its lines" in refusal(model_dir)
+    (model_dir / "vocab.de").write_bytes(b"<unk>\nM\xe4dchen\n")
+    assert "vocab.de, line 2 is not UTF-8" in refusal(model_dir)
+
+
+def test_gzipped_vocabularies_and_embeddings(tmp_path):
+    folder = copy_model("pretrained-embeddings", tmp_path / "model")
+    for name in ("vocab.de", "embed.en"):
+        (folder / f"{name}.gz").write_bytes(gzip.compress((folder / name).read_bytes()))
+        (folder / name).unlink()
+    assert_exports_rightly(folder, "pretrained-embeddings")
+
+
+def test_partitions_that_the_trainers_average_saved_as_one(tmp_path):
+    folder = copy_model("partitioned", tmp_path / "model")
+    before = read(folder)[2]
+    edit_checkpoint(folder, lambda arrays: None)
+    after = read(folder)[2]
+    assert np.array_equal(before.encoder.embedding, after.encoder.embedding)
+    assert np.array_equal(before.decoder.embedding, after.decoder.embedding)
 
 
 def test_subword_option_that_inference_blanked(tmp_path, caplog):

@@ -3,10 +3,11 @@
 import os
 
 import pytest
-from commands import BEST, SOURCES, Translate
 
 from nmt_export.runtime.corpus import chunks
 from nmt_export.runtime.corpus.draft import Draft
+
+from commands import BEST, SOURCES, Translate
 
 LINES, WANTED = SOURCES * 2, BEST * 2
 

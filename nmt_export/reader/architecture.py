@@ -48,19 +48,15 @@ class Architecture:
             f"{self.attention or 'no'} attention",
         ]
         residual = self.num_encoder_residual_layers or self.num_decoder_residual_layers
-        return ", ".join(parts + ["residual"] * bool(residual))
+        return ", ".join([*parts, "residual"] if residual else parts)
 
 
 def describe(hparams: Hparams) -> Architecture:
     """The architecture that the trainer builds from `hparams`."""
     language_model = setting(hparams, "language_model")
     attention = "" if language_model else setting(hparams, "attention")
-    # Where a file has both, the graph follows the per-side depths and num_layers can be wrong.
-    encoder_layers, decoder_layers = (
-        setting(hparams, f"num_{side}_layers") or setting(hparams, "num_layers")
-        for side in ("encoder", "decoder")
-    )
-    encoder_residual, decoder_residual = _residual_layers(hparams, encoder_layers, decoder_layers)
+    encoder_layers, decoder_layers = depths(hparams)
+    encoder_residual, decoder_residual = residual_layers(hparams, encoder_layers, decoder_layers)
     architecture = Architecture(
         unit_type=setting(hparams, "unit_type"),
         num_units=setting(hparams, "num_units"),
@@ -86,7 +82,13 @@ def describe(hparams: Hparams) -> Architecture:
     return architecture
 
 
-def _residual_layers(hparams: Hparams, encoder_layers: int, decoder_layers: int) -> tuple[int, int]:
+def depths(hparams: Hparams) -> tuple[int, int]:
+    """Where a file has both, the graph follows the per-side depths and num_layers can be wrong."""
+    both = setting(hparams, "num_layers")
+    return hparams.get("num_encoder_layers") or both, hparams.get("num_decoder_layers") or both
+
+
+def residual_layers(hparams: Hparams, encoder_layers: int, decoder_layers: int) -> tuple[int, int]:
     """The recorded counts, since the rule for them changed over time, or else today's rule."""
     encoder = decoder = 0
     if setting(hparams, "residual"):

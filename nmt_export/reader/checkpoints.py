@@ -122,7 +122,8 @@ def _selected(folder: Path) -> Path:
     places = [folder / name]
     if parents and is_side_folder(Path(parents[-1])) and parents[-1] != folder.name:
         run = folder.parent if is_side_folder(folder) else folder
-        places = [run / parents[-1] / name, *places * (not (run / parents[-1]).is_dir())]
+        side = run / parents[-1]
+        places = [side / name] if side.is_dir() else places
     if is_local(recorded):
         places.append(Path(os.path.abspath(folder / recorded)))
     for prefix in places:

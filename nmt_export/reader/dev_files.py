@@ -10,10 +10,20 @@ from typing import Iterator, Sequence
 
 from ..errors import OptionError
 from ..text.files import read_lines
+from .checkpoints import step_of
 from .hparams import Hparams
+from .paths import parts_of
 from .run import Run
 
 log = logging.getLogger(__name__)
+
+# nmt-chatbot and NVIDIA's GNMT put the step in the name.
+_OUTPUTS = (
+    ("dev", "output_dev"),
+    ("test", "output_test"),
+    ("dev", "output_dev_{}"),
+    ("test", "newstest2014_out_{}.tok.de"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,10 @@ def _pairs(run: Run, hparams: Hparams, kind: str) -> Iterator[DevFiles]:
     prefix, src, tgt = (hparams.get(key) for key in (f"{kind}_prefix", "src", "tgt"))
     if not (prefix and src):
         return
-    for source in run.find(hparams, [f"{prefix}.{src}"]):
+    # A file in a folder of the recorded name is likelier to be meant than a mere namesake.
+    folder = parts_of(prefix)[-2:-1]
+    found = run.find(hparams, [f"{prefix}.{src}"])
+    for source in sorted(found, key=lambda path: [path.parent.name] != folder):
         stem = source.name[: source.name.rindex(f".{src}")]
         references = [source.with_name(f"{stem}.{tgt}{suffix}") for suffix in ("", ".gz")]
         yield DevFiles(source, next(filter(Path.is_file, references), None))
@@ -53,10 +66,13 @@ def _pairs(run: Run, hparams: Hparams, kind: str) -> Iterator[DevFiles]:
 
 def trainer_outputs(run: Run, hparams: Hparams) -> Iterator[TrainerOutput]:
     """Each output in the checkpoint's own run, with each file that may have been its source."""
-    nvidia = sorted(run.home.glob("newstest2014_out_*.tok.de"), key=lambda p: (len(p.name), p))
-    named = [("dev", run.home / "output_dev"), ("test", run.home / "output_test")]
-    for kind, path in [*named, *(("test", path) for path in nvidia[-1:])]:
-        outputs = _lines(path) if path.is_file() else []
+    for kind, pattern in _OUTPUTS:
+        written = sorted(run.home.glob(pattern.format("[0-9]*")), key=lambda p: (len(p.name), p))
+        if not written:
+            continue
+        own = run.home / pattern.format(step_of(run.prefix))
+        path = own if own in written else written[-1]
+        outputs = _lines(path)
         if not outputs:  # the trainer is just writing it, or never did
             continue
         matched = False

@@ -39,6 +39,12 @@ class ReadFlags:
     )
     spm_model: str | None = flag(str, "Embed this SentencePiece model.", metavar="FILE")
     bpe_codes: str | None = flag(str, "Embed these subword-nmt merges.", metavar="FILE")
+    fork_flag: tuple[str, ...] = flag(
+        str,
+        "Set one of a fork's tf.flags, with --model_creator.",
+        repeats=True,
+        metavar="NAME=VALUE",
+    )
     skip_dev_check: bool = flag(bool, "Do not check the export against output_dev.", False)
 
     @property

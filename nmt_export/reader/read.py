@@ -9,7 +9,7 @@ from typing import Iterator
 
 import numpy as np
 
-from ..errors import ModelError
+from ..errors import ModelError, OptionError
 from ..network.weights import Network
 from ..options import Decoding
 from ..text.subwords import SPACE_MARK, Subwords
@@ -40,6 +40,8 @@ class Reading:
 
 
 def read_model(run: Run) -> tuple[Reading, Architecture, Network]:
+    if run.flags.fork_flag:
+        raise OptionError("--fork_flag is for an export with --model_creator. Leave it out.")
     faults: list[str] = []
     with open_bundle(run.prefix) as bundle:
         sides = Sides(run, run.hparams(bundle.shapes))

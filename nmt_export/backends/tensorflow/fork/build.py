@@ -25,7 +25,9 @@ from ..store import Store
 from ..text_in import source_inputs
 from . import checks
 from .capture import Captured, capture
-from .creator import inference_hparams, resolve
+from .command_line import fork_flags, hidden_arguments
+from .creator import resolve
+from .hparams import inference_hparams
 from .splice import Splice
 
 _OUR_SEARCH_ONLY = ("sampling_temperature", "min_length", "ban_unk", "replace_unk")
@@ -41,14 +43,15 @@ def build_fork(
         )
     if run.members:
         raise OptionError("--model_creator runs the fork's own search, which has no --ensemble.")
-    creator = resolve(model_creator)
+    with hidden_arguments():
+        creator = resolve(model_creator)
     with open_bundle(run.prefix, renames=False) as bundle:
         sides = Sides(run, run.hparams(bundle.shapes))
         reading = read_text(sides, variables.vocabulary_sizes(sides.shared, bundle.shapes))
         decoding = recorded_decoding(reading.hparams, flags)
-        captured = capture(
-            creator, inference_hparams(run, reading, decoding), reading.text, decoding
-        )
+        hparams = inference_hparams(run, reading, decoding)
+        with hidden_arguments(), fork_flags(run.flags.fork_flag):
+            captured = capture(creator, hparams, reading.text, decoding)
         faults = checks.op_faults(captured) + checks.variable_faults(captured, bundle)
         with gathering(faults):
             weights = read_weights(run, bundle)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import sys
+import inspect
 from dataclasses import dataclass
 from typing import Any, Iterator
 from unittest import mock
@@ -13,8 +13,9 @@ from ....options import Decoding
 from ....search.beams import trace_back
 from ....search.candidates import gather_flat
 from ....text.vocabularies import Text
-from ..compat import Tensor, building, tensorflow, tf
+from ..compat import Tensor, building, tf
 from .creator import create
+from .tables import modules_with
 
 _GATHER_TREE_OPS = ("GatherTree", "Addons>GatherTree")
 
@@ -40,7 +41,7 @@ def capture(creator: Any, hparams: Any, text: Text, decoding: Decoding) -> Captu
             raise ModelError(
                 f"building {getattr(creator, '__name__', creator)} for inference failed with "
                 f"{type(error).__name__}: {error}. It must take the arguments of tensorflow/nmt's "
-                "Model and set `sample_id`."
+                "Model and set `sample_id`. Its own tf.flags are set with --fork_flag NAME=VALUE."
             ) from error
         # With one sentence, time-major and batch-major results differ only in an axis of size 1.
         tokens = tf.reshape(tokens, [-1, 1, decoding.beam_width])
@@ -84,14 +85,8 @@ def gather_tree(
 @contextlib.contextmanager
 def _recording_beam_searches() -> Iterator[list[Any]]:
     """The trainer's model drops the scores, so take them as its decoder finishes."""
-    if hasattr(tensorflow, "contrib"):
-        tensorflow.contrib.seq2seq  # noqa: B018  (loaded on first use)
-    modules = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-    classes = {
-        module["BeamSearchDecoder"]
-        for module in modules
-        if isinstance(module.get("BeamSearchDecoder"), type)
-    }
+    found = [vars(module)["BeamSearchDecoder"] for module in modules_with("BeamSearchDecoder")]
+    classes: set[Any] = set(filter(inspect.isclass, found))
     searches: list[Any] = []
 
     def recording(finalize: Any) -> Any:

@@ -14,9 +14,8 @@ from ..compat import tf
 from .capture import Captured, all_nodes
 
 # These are core ops, but need Python, a GPU, a compiler, an input pipeline or a file of their own.
-_NOT_SERVABLE = re.compile(
-    r"(Eager)?PyFunc.*|Cudnn.*|Xla.*|.*Dataset.*|.*Iterator.*|ReadFile|HashTable.*"
-)
+_NOT_SERVABLE = re.compile(r"(Eager)?PyFunc.*|Cudnn.*|Xla.*|.*Dataset.*|.*Iterator.*|ReadFile")
+_TABLE = re.compile(r".*HashTable.*")
 _WRITES_VARIABLE = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Update|Add|Sub)")
 
 
@@ -43,6 +42,11 @@ def op_faults(captured: Captured) -> list[str]:
             f"the op {op} ({examples[op]}) changes a variable, so one request would affect the "
             "next."
             for op in writing
+        ),
+        *(
+            f"the lookup table {examples[op]} would never be filled. Use the tables that the "
+            "class is given, or index_table_from_file with only a path and default_value."
+            for op in filter(_TABLE.fullmatch, examples)
         ),
         *(f"the placeholder {name} would never be fed. Give it a default." for name in unfed),
     ]
@@ -75,8 +79,8 @@ def variable_faults(captured: Captured, bundle: Bundle) -> list[str]:
         "the class does not build": [n for n in sorted(shapes) if n not in expected],
     }
     return [
-        f"{title} {listing(names)}. Pass the class and hparams that the checkpoint was trained "
-        "with."
+        f"{title} {listing(names)}. Pass the class, hparams and --fork_flag values that the "
+        "checkpoint was trained with."
         for title, names in differences.items()
         if names
     ]

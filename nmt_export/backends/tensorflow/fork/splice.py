@@ -15,7 +15,7 @@ from ....errors import ModelError
 from ..compat import Tensor, tf
 from ..store import Store
 from .capture import Captured
-from .creator import LIMIT_MARKER
+from .hparams import LIMIT_MARKER
 
 _SCOPE = "fork/"
 _MAX_CONSTANT_BYTES = 64 * 1024  # larger ones, such as pretrained embeddings, become variables
