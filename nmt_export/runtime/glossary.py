@@ -65,7 +65,8 @@ class Glossary:
                 raise OptionError(
                     f"{source!r} is to be both {other.target!r} and {term.target!r}. Keep one."
                 )
-        alike.append(term)
+        if term not in alike:
+            alike.append(term)
         self._lengths.setdefault(folded[0], set()).add(len(folded))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:

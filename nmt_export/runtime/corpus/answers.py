@@ -11,6 +11,7 @@ from ...options import NO_HYPOTHESIS, NO_SEED, Decoding
 from ...text.files import is_text
 from ...text.limits import MAX_ROW_BYTES
 from ..glossary import Glossary
+from ..local import TooLarge
 from ..results import Beam, Translation
 from ..steering import Steering
 from ..translator import Translator
@@ -79,7 +80,14 @@ class Answerer:
 
     def answer(self, chunk: Sequence[Line]) -> Answered:
         lines = [line for line in chunk if line.source is not None]
-        found = self._score(lines) if self._asked.scores else self._translate(lines)
+        try:
+            found = self._score(lines) if self._asked.scores else self._translate(lines)
+        except TooLarge as error:
+            longest = max(lines, key=lambda line: len(line.source or ""))
+            raise OptionError(
+                f"{self._source.name}, lines {chunk[0].number} to {chunk[-1].number}, of which "
+                f"{longest.number} is the longest: {error}"
+            ) from None
         answers = (answer for answer, _ in found)
         written = (
             self._source.written(line, None if line.source is None else next(answers))
