@@ -43,7 +43,7 @@ def joined(
         if first.dtype == object:
             whole.fill(fillers.get(key, ""))
         for part, own_rows in zip(parts, rows):
-            inner = [slice(size) for size in part[key].shape[1:]]
-            whole[(list(own_rows), *inner)] = part[key]
+            unpadded = whole[(slice(None), *map(slice, part[key].shape[1:]))]
+            unpadded[own_rows] = part[key]
         reply[key] = whole
     return reply
