@@ -232,7 +232,14 @@ def test_a_search_that_cannot_fit_is_refused_before_it_starts(translate):
 
 def test_help_puts_the_common_flags_first():
     shown = CliRunner().invoke(main, ["translate", "--help"]).output
-    parts = ["--inference_input_file", "Decoding:", "--beam_width", "Quality:", "--score_file"]
+    parts = [
+        "--inference_input_file",
+        "--raw_text",
+        "Decoding:",
+        "--ban_unk",
+        "Quality:",
+        "--score_file",
+    ]
     places = [shown.index(f"{part} " if part.startswith("-") else part) for part in parts]
     assert places == sorted(places)
 

@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterable
 import click
 
 from ..flags import Flag, flags_of
-from ..options import Decoding
+from ..options import SAMPLING_FLAGS, Decoding
 from ..reader.flags import ReadFlags
 
 CKPT_HELP = flags_of(ReadFlags)["ckpt"].help
@@ -20,6 +20,12 @@ _RECORD_SECTIONS = {
     "ReadFlags": "Reading the run",
 }
 _FIRST_SECTION = "Options"
+# Those that most people need come first, whichever record declares them.
+_COMMON = ("format", "quantization", "raw_text", "beam_width", "spm_model", "bpe_codes")
+_FLAG_SECTIONS = {
+    **dict.fromkeys(_COMMON, _FIRST_SECTION),
+    **dict.fromkeys(SAMPLING_FLAGS, "Sampling"),
+}
 
 
 class Command(click.Command):
@@ -78,8 +84,9 @@ def declared(
         for name, flag in reversed(list(flags_of(record).items())):
             if name not in without:
                 command = _option(name, flag, as_lists)(command)
-                if record.__name__ in _RECORD_SECTIONS:
-                    command.__click_params__[-1].section = _RECORD_SECTIONS[record.__name__]
+                title = _FLAG_SECTIONS.get(name) or _RECORD_SECTIONS.get(record.__name__)
+                if title:
+                    command.__click_params__[-1].section = title
         return command
 
     return decorate

@@ -65,7 +65,7 @@ class Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="nmt_export")
 def main() -> None:
-    """Export a tensorflow/nmt checkpoint as a SavedModel that returns the trainer's exact beams.
+    """Export a tensorflow/nmt checkpoint, as a SavedModel or ONNX, with the trainer's exact beams.
 
     Without a command, MODEL_DIR is exported with the options below.
     """

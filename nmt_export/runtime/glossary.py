@@ -16,7 +16,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 # Accents and Hebrew, Arabic and Indic vowel signs belong to a word, though \w leaves them out.
 _MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _BPE_JOINT = "@@ "
-_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_MARKS}]|{_BPE_JOINT})+|\S")
+_TOKEN = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}]|{_BPE_JOINT})+|\S"  # slow to compile, so left until used
 
 
 class _Term(NamedTuple):
@@ -57,7 +57,9 @@ class Glossary:
     def _add(self, source: Any, target: Any) -> None:
         if not (isinstance(source, str) and source.strip()):
             raise OptionError(f"the source term is {source!r:.40}; pass a word or a phrase.")
-        term = _Term(_spelled(_TOKEN.findall(source)), checked_phrase("the target term", target))
+        term = _Term(
+            _spelled(re.findall(_TOKEN, source)), checked_phrase("the target term", target)
+        )
         folded = _folded(term.tokens)
         alike = self._by_folded.setdefault(folded, [])
         for other in alike:
@@ -75,7 +77,7 @@ class Glossary:
 
     def required_in(self, text: str) -> list[PlacedPhrase]:
         """The target term for each place where a source term occurs."""
-        found = list(_TOKEN.finditer(text))
+        found = list(re.finditer(_TOKEN, text))
         tokens = _spelled([match.group() for match in found])
         folded = _folded(tokens)
         required, start = [], 0
