@@ -45,6 +45,7 @@ __all__ = [
     "export",
     "load",
     "sweep",
+    "sweep_results",
 ]
 
 
@@ -85,14 +86,22 @@ def sweep(
     """Export every training directory below `runs_dir`, once for each combination of options.
 
     Args:
-        **flags: those of the `sweep` command. Decoding options and `ckpt` may be lists, as in
-            `beam_width=[2, 5]`. `inference_input_file` and `inference_ref_file` rank the exports.
+        **flags: those of the `sweep` command. Checkpoints, decoding options and formats may be
+            lists, as in `beam_width=[2, 5]`. `inference_input_file` and `inference_ref_file` rank
+            the exports.
 
     A run that cannot be exported does not raise; it is listed in the result's `failures`.
     """
     from .sweeping.driver import run_sweep
 
     return run_sweep(runs_dir, export_path, **flags)
+
+
+def sweep_results(export_path: str | os.PathLike[str]) -> SweepResult:
+    """What the latest sweep into `export_path` returned, whichever release made it."""
+    from .sweeping.results import SweepResult
+
+    return SweepResult.read(export_path)
 
 
 def connect(url: str, timeout: float = 60.0, retries: int = 5) -> RemoteTranslator:

@@ -19,6 +19,7 @@ def scored(outputs, references, form=None, tokenizer=None):
 @given(st.lists(st.tuples(LINES, LINES), min_size=2), st.booleans())
 def test_figures_summed_in_parts_are_sacrebleus(pairs, ordinary):
     outputs, references = map(list, zip(*pairs))
+    references[0] += " cat."
     quality = scored(outputs[:1], references[:1], OutputForm(ordinary, "de"))
     quality.add(outputs[1:], references[1:])
     metric = sacrebleu.BLEU(tokenize="13a" if ordinary else "none", force=True)
@@ -34,6 +35,7 @@ def test_figures_summed_in_parts_are_sacrebleus(pairs, ordinary):
         (CHINESE, OutputForm(True, "zh-TW"), "zh"),
         (CHINESE, OutputForm(True, "to"), "zh"),
         (CHINESE, OutputForm(False, "tgt", "bpe"), "zh"),
+        (["a big black cat ."], OutputForm(True, "en", "spm"), "none"),
         (["一只 狗 在 草地 上 跑 。"], OutputForm(False, "zh"), "none"),
         (["สุนัขกำลังวิ่งอยู่บนสนามหญ้า"], OutputForm(True, "tgt"), "char"),
         (["犬が芝生の上を走っている。"], OutputForm(True, "tgt"), ("ja-mecab", "char")),

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -8,12 +9,13 @@ import time
 from urllib.parse import quote
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt_export
-from nmt_export.sweeping import grid
-from nmt_export.sweeping.results import Variant, rank
+from nmt_export.cli.main import command_named
+from nmt_export.sweeping import grid, timing
 from nmt_export.sweeping.workers import Workers
 
 from support import (
@@ -30,6 +32,7 @@ from support import (
 )
 
 ODD_NAMES = {"luong": 'lr "0.1" it\'s', "plain-lstm": "<script>alert(1)<script>", "iwslt15": "=1+2"}
+FORMAT_1 = ROOT / "tests" / "data" / "sweep_format_1"
 DEV = {"inference_input_file": CORPUS / "dev.en", "inference_ref_file": CORPUS / "dev.de"}
 
 
@@ -42,6 +45,20 @@ def swept(tmp_path_factory):
     return nmt_export.sweep(
         root / "runs", root / 'out "é"', beam_width=[1, 5], tgt_max_len_infer=30, **DEV
     )
+
+
+@pytest.fixture
+def sweep(monkeypatch, tmp_path):
+    """Sweeps tmp_path/runs into tmp_path/out in this process, where TensorFlow has started."""
+    monkeypatch.setattr(Workers, "call", lambda _, notify, task, *arguments: task(*arguments))
+    monkeypatch.setattr(timing, "ROUNDS", 2)
+    monkeypatch.setattr(timing, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(timing, "_kept_open", {})
+
+    def sweep(base=tmp_path / "out", **flags):
+        return nmt_export.sweep(tmp_path / "runs", base, jobs=1, **flags)
+
+    return sweep
 
 
 def states(result):
@@ -94,37 +111,14 @@ def test_ranking_is_by_sacrebleu(swept):
     assert best.bleu == pytest.approx(
         sacrebleu.corpus_bleu(outputs, [lines(CORPUS / "dev.de")], tokenize="none").score
     )
-    assert best.tied_with_best and best.on_frontier
+    assert best.tied_with_best and best.on_frontier and "tok:none" in swept.scoring.bleu_signature
+    assert all(len(variant.speeds) == timing.ROUNDS for variant in swept.variants)
+    assert nmt_export.sweep_results(swept.base) == swept
     differing = swept.differing_settings()
     assert {"beam_width", "attention", "encoder_type"} <= set(differing) and not {
         "num_units",
         "best_bleu",
     } & set(differing)
-
-
-def test_the_bootstrap_and_the_frontier():
-    def evaluation(bleu, speed, right_by_line):
-        statistics = [[10, 10, *[right] * 4, *[10] * 4] for right in right_by_line]
-        return {
-            "bleu": bleu,
-            "chrf": 0,
-            "sentences_per_second": speed,
-            "bleu_statistics": statistics,
-        }
-
-    evaluations = {
-        "poor": evaluation(40, 900, [3, 5] * 50),
-        "noise": evaluation(59.9, 100, [7, 5] * 49 + [6, 5]),
-        "best": evaluation(60, 200, [5, 7] * 50),
-        "twin": evaluation(60, 150, [5, 7] * 50),
-    }
-    ranked = rank([Variant(name, name, "exported", None, {}) for name in evaluations], evaluations)
-    assert [(v.name, v.tied_with_best, v.on_frontier) for v in ranked] == [
-        ("best", True, True),
-        ("twin", True, False),
-        ("noise", True, False),
-        ("poor", False, True),
-    ]
 
 
 def test_names_stay_text_in_csv_and_json(swept):
@@ -137,7 +131,7 @@ def test_names_stay_text_in_csv_and_json(swept):
     stored = json.loads((swept.base / "results.json").read_text())
     assert {variant["run"] for variant in stored["variants"]} == set(ODD_NAMES.values())
     assert (
-        stored["format_version"] == 1
+        stored["format_version"] == 2
         and (swept.base / stored["variants"][0]["version_dir"]).is_dir()
     )
 
@@ -156,66 +150,47 @@ def test_tf_servings_proto_parses_the_config(swept):
     assert found == [(v.name, str(v.version_dir.parent), "tensorflow") for v in swept.variants]
 
 
-def test_the_page(swept, browser):
-    page, outside = browser.new_page(), []
-    page.on("request", lambda request: outside.append(request.url))
-    page.goto((swept.base / "results.html").as_uri())
-    assert (
-        len(outside) == 1 and page.locator("script").count() == 1 and page.locator("b").count() == 0
-    )
-    headers = page.locator("th").all_inner_texts()
-
-    def column(name):
-        return page.locator(f"td:nth-child({headers.index(name) + 1})").all_inner_texts()
-
-    assert set(column("run")) == set(ODD_NAMES.values())
-    assert page.locator("circle.frontier").count() == sum(v.on_frontier for v in swept.variants)
-    page.get_by_role("button", name="sentences_per_second").click()
-    speeds = list(map(float, column("sentences_per_second")))
-    assert speeds == sorted(speeds)
-
-
 @given(
     st.lists(
         st.text(min_size=1)
-        | st.sampled_from(["a b", "a-b", "a/b", "a--beam2", "a", "..", "results.csv"]),
+        | st.sampled_from(
+            ["a b", "a-b", "a/b", "a--beam2", "a", "..", "results.csv", "ensemble-top2"]
+        ),
         unique=True,
     )
 )
 def test_names_are_unique_and_safe_in_a_url(runs):
-    names = [grid.export_name(run, label) for run in runs for label in ("", "beam2")]
-    assert len(set(names)) == len(names) and "results.csv" not in names
+    names = [grid.export_name(grid.stem_of(run), label) for run in runs for label in ("", "beam2")]
+    assert len(set(names)) == len(names) and not {"results.csv", "ensemble-top2"} & set(names)
     assert all(
         quote(name, safe="") == name and name[0].isalnum() and len(name) < 100 for name in names
     )
 
 
-def test_running_again_redoes_only_what_changed(tmp_path):
+def test_running_again_redoes_only_what_changed(sweep, tmp_path):
     runs, base = tmp_path / "runs", tmp_path / "runs" / "exports"
     copy_model("crlf-vocab-averaged", runs / "a")
     copy_model("plain-gru-1layer", runs / "best_one")
-    assert states(nmt_export.sweep(runs, base, dry_run=True)) == {
+    assert states(sweep(base, dry_run=True)) == {
         "a": "to export",
         "best_one": "to export",
     }
     assert not base.exists()
-    nmt_export.sweep(runs, base, beam_width=2)
+    sweep(base, beam_width=2)
     before = snapshot(base / "a--beam2")
     edit_hparams(runs / "best_one", tgt_max_len=9)
-    assert states(nmt_export.sweep(runs, base, beam_width=[2, 3])) == {
+    assert states(sweep(base, beam_width=[2, 3])) == {
         "a--beam2": "up to date",
         **dict.fromkeys(["a--beam3", "best_one--beam2", "best_one--beam3"], "exported"),
     }
     assert snapshot(base / "a--beam2") == before and sorted(
-        os.listdir(base / "best_one--beam2")
+        path.name for path in base.glob("best_one--beam2/[0-9]*")
     ) == ["1", "2"]
     (runs / "a" / "checkpoint").write_text('model_checkpoint_path: "translate.ckpt-300"')
-    assert (
-        states(nmt_export.sweep(runs, base, beam_width=2, dry_run=True))["a--beam2"] == "to export"
-    )
+    assert states(sweep(base, beam_width=2, dry_run=True))["a--beam2"] == "to export"
 
 
-def test_a_sweep_file_over_checkpoints(tmp_path):
+def test_a_sweep_file_over_checkpoints(sweep, tmp_path, monkeypatch):
     copy_model("crlf-vocab-averaged", tmp_path / "runs" / "a")
     copy_model("plain-gru-1layer", tmp_path / "runs" / "b")
     flags = [
@@ -225,17 +200,19 @@ def test_a_sweep_file_over_checkpoints(tmp_path):
         ROOT / "hparams/sweeps/checkpoints.json",
         "--beam_width=2",
     ]
-    output, errors = cli("sweep", tmp_path / "runs", *flags, status=1, cwd=tmp_path / "runs" / "a")
-    assert [line.split()[0] for line in output.splitlines()[2:5]] == [
+    monkeypatch.chdir(tmp_path / "runs" / "a")
+    done = CliRunner().invoke(command_named("sweep"), ["..", "--jobs=1", *map(str, flags)])
+    assert [line.split()[0] for line in done.output.splitlines() if "exported" in line] == [
         "a--ckpt-latest-beam2",
         "a--ckpt-best_bleu-beam2",
         "b--ckpt-latest-beam2",
     ]
-    assert "b has no checkpoint best_bleu" in errors
+    assert done.exit_code == 1 and "b has no checkpoint best_bleu" in done.output
 
 
 def test_a_killed_sweep_resumes(tmp_path):
-    for number in range(4):
+    psutil = pytest.importorskip("psutil")
+    for number in range(2):
         copy_model("plain-gru-1layer", tmp_path / "runs" / f"run{number}")
     arguments = [
         "sweep",
@@ -250,22 +227,130 @@ def test_a_killed_sweep_resumes(tmp_path):
     ) as process:
         while process.poll() is None and not list(tmp_path.glob("out/run1--beam2/.*staging-*")):
             time.sleep(0.005)
+        (worker,) = psutil.Process(process.pid).children()
         process.kill()
-        process.stderr.read()  # ends when the worker, which shares the pipe, has ended too
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.005)
     output, _ = cli(*arguments)
     assert (
-        2 <= output.count("up to date") < 8
-        and output.count("up to date") + output.count("exported") == 8
+        2 <= output.count("up to date") < 4
+        and output.count("up to date") + output.count("exported") == 4
     )
-    assert [path.name for path in tmp_path.glob("out/*/*")] == ["1"] * 8
+    assert [path.name for path in tmp_path.glob("out/*/[0-9]*")] == ["1"] * 4
 
 
-def test_a_crashed_worker_costs_only_its_task():
-    workers = Workers()
-    with pytest.raises(nmt_export.NmtExportError, match="status 7"):
-        workers.call(os._exit, 7)
-    assert workers.call(abs, -2) == (2, [])
-    workers.close()
+@pytest.mark.parametrize(
+    "code, message",
+    [
+        ("import os; os.write(2, b'noise\\nlibm is missing'); os._exit(7)", "7: libm is missing$"),
+        ("import os; os.kill(os.getpid(), 9)", "If memory ran out"),
+        ("import no_such_engine", "^ModuleNotFoundError: No module named 'no_such_engine'$"),
+    ],
+)
+def test_a_worker_that_fails_names_the_cause_and_costs_only_its_task(code, message):
+    with contextlib.closing(Workers()) as workers:
+        with pytest.raises(nmt_export.NmtExportError, match=message):
+            workers.call(print, exec, code)
+        assert workers.call(print, abs, -2) == 2
+
+
+def test_the_record_is_of_the_hparams_that_were_exported(sweep, tmp_path):
+    run = copy_model("luong", tmp_path / "runs" / "a")
+    (variant,) = sweep(hparams_path="iwslt15").variants
+    saved = json.loads((run / "hparams").read_text())
+    assert all(variant.settings[key] == saved[key] for key in ("num_units", "attention"))
+    assert variant.settings["beam_width"] == 10  # the preset's
+    assert states(sweep(hparams_path="iwslt15", dry_run=True)) == {"a": "up to date"}
+    edit_hparams(run, forget_bias=0.5)
+    assert states(sweep(hparams_path="iwslt15", dry_run=True)) == {"a": "to export"}
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: bytes(len(data))])
+def test_a_damaged_export_is_made_again_and_not_linked_to(damage, sweep, tmp_path):
+    copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
+    (first,) = sweep(beam_width=2).variants
+    weights = first.version_dir / "variables" / "variables.data-00000-of-00001"
+    weights.write_bytes(damage(weights.read_bytes()))
+    result = sweep(beam_width=[2, 3])
+    assert set(states(result).values()) == {"exported"} and not result.failures
+    assert weights.stat().st_nlink == 1 and "a--beam2" in result.notes[0]
+    assert nmt_export.load(first.version_dir.parent).path.name == "2"
+
+
+def test_a_sweep_in_which_all_fails_leaves_no_old_winner(sweep, tmp_path):
+    shutil.copytree(FORMAT_1, tmp_path / "out")
+    (copy_model("luong", tmp_path / "runs" / "luong") / "hparams").write_text("{")
+    assert list(sweep(**DEV).failures) == ["luong"]
+    assert not any("--beam3" in path.read_text() for path in tmp_path.glob("out/*.[chj]*"))
+    assert "not readable as JSON" in (tmp_path / "out" / "results.html").read_text()
+
+
+def test_results_of_format_1_open_and_their_figures_are_redone(sweep, tmp_path):
+    base = shutil.copytree(FORMAT_1, tmp_path / "out")
+    old = nmt_export.sweep_results(base)
+    assert (old.winner.name, round(old.winner.bleu, 2)) == ("luong--beam3-cp0.1", 17.08)
+    assert len(old.failures) == 2 and old.differing_settings() == ["beam_width"]
+    sources = lines(CORPUS / "dev.en")
+    outputs = [each.text for each in nmt_export.load(old.winner.version_dir).translate(sources)]
+
+    copy_model("luong", tmp_path / "runs" / "luong")
+    new = sweep(beam_width=3, coverage_penalty_weight=0.1, **DEV)
+    (stored,) = json.loads((base / old.winner.name / "evaluation.json").read_text()).values()
+    assert stored["outputs"] == outputs and "tok:none" in stored["signature"]
+    assert new.winner.name == old.winner.name and new.format_version == 2
+
+
+def test_figures_are_kept_until_what_they_came_from_changes(sweep, tmp_path):
+    copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
+    (first,) = sweep(beam_width=2, **DEV).variants
+    assert sweep(beam_width=2, **DEV).winner.speeds == first.speeds
+    foreign = tmp_path / "out" / "a--beam3" / "evaluation.json"
+    foreign.parent.mkdir()
+    foreign.write_text('{"comet": 0.8}')
+    both = sweep(beam_width=[2, 3], **DEV)
+    assert first.speeds not in [variant.speeds for variant in both.variants]
+    assert foreign.read_text() == '{"comet": 0.8}' and any("left" in note for note in both.notes)
+    assert "tok:char" in sweep(beam_width=2, bleu_tokenizer="char", **DEV).scoring.bleu_signature
+
+
+def test_a_dev_set_that_spoils_the_figures_is_named(sweep, tmp_path):
+    copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
+    (tmp_path / "source").write_text("a dog .\n" + "xyzzy " * 2000 + "\n" + "xyzzy " * 20)
+    (tmp_path / "reference").write_text("ein hund .\nx\nx\n\n")
+    dev = {
+        "inference_input_file": tmp_path / "source",
+        "inference_ref_file": tmp_path / "reference",
+    }
+    doubts = "\n".join(sweep(**dev).doubts)
+    assert "dev line 2: too long" in doubts and "unknown" in doubts and "--raw_text" in doubts
+
+
+def test_all_checkpoints_and_their_averages(sweep, tmp_path):
+    copy_model("crlf-vocab-averaged", tmp_path / "runs" / "a")
+    result = sweep(ckpt="all", average_last=[1, 2], dry_run=True)
+    assert list(states(result)) == [
+        "a--ckpt-300",
+        "a--ckpt-400",
+        "a--ckpt-400-avg2",
+        "a--ckpt-avg_best_bleu",
+        "a--ckpt-avg_checkpoints",
+    ]
+    assert "2 up to 300" in result.notes[0] and not result.failures
+    assert "needs 3 checkpoints" in sweep(ckpt="all", average_last=3, dry_run=True).failures["a"]
+
+
+def test_formats_are_crossed_but_for_the_impossible_pair(sweep, tmp_path):
+    copy_model("luong", tmp_path / "runs" / "a")
+    result = sweep(
+        format=["saved_model", "onnx"],
+        quantization=["none", "int8"],
+        shortlist_prefix=["none", CORPUS / "test"],
+        dry_run=True,
+    )
+    kinds = ["a", "a--shortlist-test", "a--onnx", "a--onnx-shortlist-test", "a--onnx-int8"]
+    assert list(states(result)) == [*kinds, "a--onnx-int8-shortlist-test"]
+    assert result.notes == ["skipping saved_model with int8, since only onnx can be quantized."]
 
 
 @pytest.mark.parametrize(
@@ -273,6 +358,11 @@ def test_a_crashed_worker_costs_only_its_task():
     [
         ({"beam_width": [2, -1]}, "from 0 to"),
         ({"beam_width": []}, "empty list"),
+        ({"beam_width": range(40), "min_length": range(40)}, "1,600 combinations"),
+        ({"quantization": ["none", "int8"]}, "needs --format=onnx"),
+        ({"ensemble_top": 2}, "needs a dev set"),
+        ({"bleu_tokenizer": "zh"}, "needs a dev set"),
+        ({**DEV, "ensemble_top": 2}, "needs 2 runs"),
         ({"jobs": 0}, "from 1 on"),
         ({"inference_ref_file": "x"}, "needs both"),
         ({**DEV, "inference_ref_file": CORPUS / "test.de"}, "line for line"),

@@ -2,44 +2,74 @@
 
 from __future__ import annotations
 
-import shlex
-from typing import Any
+import textwrap
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import nmt_export
 
-from .flags import CommaList, decoding_lists, reading_flags
+from ..errors import listing
+from ..exports.flags import FormatFlags
+from ..options import Decoding
+from ..reader.flags import ReadFlags
+from ..runtime.quality_flags import QualityFlags
+from ..sweeping.flags import SweepFlags
+from ..text.flags import TextFlags
+from .flags import CommaList, declared
+
+if TYPE_CHECKING:
+    from ..sweeping.results import SweepResult
 
 
 @click.command()
 @click.argument("runs_dir")
 @click.option("--export_path", metavar="BASE", required=True, help="Writes BASE/<name>/<version>.")
-@click.option("--sweep_file", help="A JSON object of flags and their lists of values.")
-@click.option("--ckpt", type=CommaList(str), help="Steps, folders such as best_bleu, or latest.")
-@decoding_lists
-@reading_flags
-@click.option("--inference_input_file", help="A dev source, to rank the exports on.")
-@click.option("--inference_ref_file", help="Its reference.")
-@click.option("--jobs", type=int, help="Runs exported at once. Default: one a core, at most 4.")
-@click.option("--dry_run", is_flag=True, help="Say what would be done, and write nothing.")
+@click.option(
+    "--ckpt", type=CommaList(str), help="Steps, folders such as best_bleu, latest, or all."
+)
+@click.option(
+    "--average_last", type=CommaList(int), help="How many checkpoints to average; 1 is no average."
+)
+@declared(SweepFlags)
+@declared(QualityFlags)
+@declared(Decoding, as_lists=True)
+@declared(FormatFlags, as_lists=True)
+@declared(TextFlags)
+@declared(ReadFlags, without=("out_dir", "ckpt", "average_last"))
 def sweep(runs_dir: str, export_path: str, **flags: Any) -> None:
-    """Export every run below RUNS_DIR with every combination of options, and rank them."""
-    from ..sweeping.reports import text_table
+    """Export every run below RUNS_DIR with every combination of flags, and rank the exports.
+
+    Checkpoints, decoding options and formats take comma lists, as in --beam_width=2,5 or
+    --shortlist_prefix=none,data/train.
+    """
+    from ..sweeping import tables
 
     result = nmt_export.sweep(runs_dir, export_path, **flags)
     if result.variants:
-        click.echo(text_table(result))
-    if result.variants and not flags["dry_run"]:
-        best = result.variants[0]
-        click.echo(f"\nResults: {result.base / 'results.html'}, .csv and .json")
-        if result.ranked:
-            base = shlex.quote(str(result.base / best.name))
-            click.echo(
-                f"Serve the winner: python -m nmt_export serve {base} --model_name={best.name}"
-            )
-        config = shlex.quote(str(result.base / "models.config"))
-        click.echo(f"Serve them all: python -m nmt_export serve --model_config_file={config}")
+        click.echo(tables.as_text(result))
+    if not flags["dry_run"]:
+        _show_outcome(result)
     if result.failures:
-        reasons = "".join(f"\n\n{name}: {reason}" for name, reason in result.failures.items())
+        reasons = "".join(
+            f"\n\n{tables.printable(listing(names))}: {reason}"
+            for reason, names in result.failures_by_reason().items()
+        )
         raise click.ClickException(f"{len(result.failures)} failed.{reasons}")
+
+
+def _show_outcome(result: SweepResult) -> None:
+    from ..sweeping import configs, reports
+
+    if result.scoring:
+        click.echo(f"\nBLEU signature: {result.scoring.bleu_signature}")
+    click.echo(f"\nResults: {result.base / reports.PAGE_FILE}, .csv and .json")
+    for label, command in configs.serving_all(result).items():
+        click.echo(f"{label}: {command}")
+    if result.advice:
+        advice = f"Ship {result.advice.name}. {result.advice.reason}"
+        click.echo(
+            "\n" + textwrap.fill(advice, 100, break_long_words=False, break_on_hyphens=False)
+        )
+    for label, command in configs.serving_the_winner(result).items():
+        click.echo(f"{label}: {command}")

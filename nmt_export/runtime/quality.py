@@ -68,8 +68,8 @@ class OutputForm:
 class Quality:
     """The figures of all the lines added so far, in memory that does not grow with them."""
 
-    def __init__(self, form: OutputForm | None = None, tokenizer: str | None = None) -> None:
-        self._form = form or OutputForm(ordinary=True)
+    def __init__(self, form: OutputForm, tokenizer: str | None = None) -> None:
+        self._form = form
         self._metric = _bleu_metric(tokenizer) if tokenizer else None
         self._bleu_totals = np.zeros(2 + 2 * BLEU_ORDER, np.int64)
         self._chrf_totals = np.zeros((CHRF_ORDER, 3), np.int64)
@@ -80,7 +80,7 @@ class Quality:
         """Returns each line's statistics for `bleu_of`. References may still be in subwords."""
         references = [join_subwords(line, self._form.subword_option) for line in references]
         if self._metric is None:
-            self._metric = _metric_for(self._form, references)
+            self._metric = _bleu_metric(tokenizer_for(self._form, references))
         by_line = np.zeros((len(outputs), len(self._bleu_totals)), np.int64)
         for row, (output, reference) in enumerate(zip(outputs, references)):
             found = self._metric.corpus_score([output], [[reference]])
@@ -138,11 +138,24 @@ class Quality:
             f"identical lines {self.identical}/{self.lines}\nBLEU signature: {self.signature}"
         )
 
-    def score(self, name: str) -> float:
-        return self.bleu if name == "bleu" else self.chrf
 
-
-as_output_text = join_subwords
+def tokenizer_for(form: OutputForm, references: Sequence[str]) -> str:
+    """Tokenized text is scored as it is, as the trainer does; ordinary text by its language."""
+    sample = " ".join(references)
+    language = re.split("[-_]", form.language.lower())[0]
+    if language not in _TOKENIZERS:  # a run's suffix may be no language at all
+        language = _language_by_script(sample)
+    # A subword model may have been trained on either kind, whatever is usual for its pieces.
+    is_unsegmented = language in _TOKENIZERS and len(sample) > 6 * len(sample.split())
+    is_tokenized = sum(map(_ends_spaced, references)) > len(references) / 2
+    if is_tokenized or not (form.ordinary or is_unsegmented):
+        return "none"
+    *preferred, last = _TOKENIZERS.get(language, ("13a",))
+    for name in preferred:
+        with contextlib.suppress(OptionError):
+            _bleu_metric(name)
+            return name
+    return last
 
 
 def bleu_of(statistics: np.ndarray) -> float:
@@ -169,22 +182,6 @@ def _character_matches(output: str, reference: str) -> list[tuple[int, int, int]
 def _ends_spaced(line: str) -> bool:
     """Whether its last word is a lone full stop. Ordinary French spaces ! and ? too."""
     return line.split()[-1:] in (["."], ["。"])
-
-
-def _metric_for(form: OutputForm, references: Sequence[str]) -> Any:
-    sample = " ".join(references)
-    language = re.split("[-_]", form.language.lower())[0]
-    if language not in _TOKENIZERS:  # a run's suffix may be no language at all
-        language = _language_by_script(sample)
-    # A model that was trained on unsegmented Chinese writes no tokens to be scored as they are.
-    unsegmented = language in _TOKENIZERS and len(sample) > 6 * len(sample.split())
-    if not (form.ordinary or unsegmented):
-        return _bleu_metric("none")
-    *preferred, last = _TOKENIZERS.get(language, ("13a",))
-    for name in preferred:
-        with contextlib.suppress(OptionError):
-            return _bleu_metric(name)
-    return _bleu_metric(last)
 
 
 def _language_by_script(sample: str) -> str:

@@ -1,1 +1,1 @@
-"""Export many runs with many options, and rank the exports. Only workers import TensorFlow."""
+"""Export many runs with many options, and rank the exports. Only its workers load an engine."""

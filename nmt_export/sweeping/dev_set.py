@@ -1,57 +1,48 @@
-"""Score exports on a dev set, remembering each result beside its export."""
+"""The sentences that exports are ranked on, and how they are scored."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import logging
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Sequence
 
 from ..errors import OptionError
 from ..exports.manifest import Manifest
-from ..text.files import read_lines, replacing
-from . import tasks
-from .plan import digest
-from .workers import Workers
-
-log = logging.getLogger(__name__)
-
-CACHE_FILE = "evaluation.json"
+from ..runtime.quality import OutputForm, tokenizer_for
+from ..text.files import read_lines
+from ..text.joining import join_subwords
 
 
+@dataclass(frozen=True)
 class DevSet:
-    def __init__(self, source_file: str, reference_file: str) -> None:
-        self.sources, self.references = _read(source_file), _read(reference_file)
-        if len(self.sources) != len(self.references) or not self.sources:
+    sources: Sequence[str]
+    references: Sequence[str]
+
+    @classmethod
+    def read(cls, source_file: str, reference_file: str) -> DevSet:
+        sources, references = _lines(source_file), _lines(reference_file)
+        # A last sentence may have a blank translation, but a file may not simply be shorter.
+        length = max(_length(sources), _length(references))
+        if not length or min(len(sources), len(references)) < length:
             raise OptionError(
-                f"{source_file} has {len(self.sources)} lines and {reference_file} has "
-                f"{len(self.references)}. Pass a source and its reference, line for line."
+                f"{source_file} has {_length(sources)} lines and {reference_file} has "
+                f"{_length(references)}. Pass a source and its reference, line for line."
             )
-        self._digest = digest([self.sources, self.references])
+        return cls(sources[:length], references[:length])
 
-    def evaluate(self, version_dir: Path, workers: Workers) -> dict[str, Any]:
-        manifest, cache = Manifest.read(version_dir), version_dir.parent / CACHE_FILE
-        key, evaluation = digest([self._digest, vars(manifest.origin)]), None
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            evaluation = json.loads(cache.read_text("utf-8"))[key]
-        if evaluation is None:
-            evaluation, _ = workers.call(tasks.evaluate, version_dir, self.sources, self.references)
-            with replacing(cache) as file:
-                json.dump({key: evaluation}, file)
-        if evaluation["unknown_share"] > 0.5:
-            name = version_dir.parent.name
-            log.warning(
-                "most dev tokens are unknown to %s. It takes %s.", name, manifest.input_form()
-            )
-        return evaluation
+    def tokenizer(self, manifests: Sequence[Manifest]) -> str:
+        """One for all exports, or their BLEU could not be compared."""
+        forms = [OutputForm.of(manifest) for manifest in manifests]
+        form = next((form for form in forms if form.ordinary), forms[0])
+        return tokenizer_for(form, [join_subwords(line, None) for line in self.references])
 
 
-def _read(path: str) -> list[str]:
+def _lines(path: str) -> list[str]:
     try:
-        lines = list(read_lines(path))
+        return list(read_lines(path))
     except OSError as error:
         raise OptionError(f"cannot read {path}: {error.strerror}.") from error
-    while lines and not lines[-1].strip():
-        lines.pop()
-    return lines
+
+
+def _length(lines: Sequence[str]) -> int:
+    """Without the blank lines at the end."""
+    return max((number for number, line in enumerate(lines, 1) if line.strip()), default=0)

@@ -2,51 +2,63 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+import datetime
 from pathlib import Path
 from typing import Any, Sequence
 
-from .results import SweepResult
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from . import comparisons, configs, timing
+from .results import SweepResult, Variant, differs
+from .settings import EXPORT_KEYS
+from .tables import cell_text
+
+_FOLDER = Path(__file__).parent
 
 
-@dataclass(frozen=True)
-class Axis:
-    """Round ticks around some values, spread from `start` to `end` in the plot."""
-
-    ticks: list[float]
-    start: float
-    end: float
-
-    @classmethod
-    def around(cls, values: Sequence[float], start: float, end: float) -> Axis:
-        spread = (max(values) - min(values)) or 1.0
-        power = 10 ** math.floor(math.log10(spread / 5))
-        step = next(power * m for m in (1, 2, 5, 10) if power * m >= spread / 6)
-        first, last = max(0, math.ceil(min(values) / step) - 1), math.floor(max(values) / step) + 1
-        return cls([number * step for number in range(first, last + 1)], start, end)
-
-    def at(self, value: float) -> float:
-        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return round(self.start + share * (self.end - self.start), 1)
-
-
-def cell_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "" if value is None else str(value)
-
-
-def render(result: SweepResult, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    import jinja2
-
-    points = [variant for variant in result.variants if variant.bleu is not None]
-    axes = {}
-    if points:
-        axes["x"] = Axis.around([point.sentences_per_second or 0.0 for point in points], 70, 860)
-        axes["y"] = Axis.around([point.bleu or 0.0 for point in points], 320, 24)
-    source = Path(__file__).with_name("results.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return template.render(
-        result=result, columns=columns, rows=rows, points=points, text=cell_text, **axes
+def render(result: SweepResult) -> str:
+    scored = [variant for variant in result.variants if variant.speeds]
+    runs = list({v.run: v for v in result.variants if not v.members}.values())
+    differing = result.differing_settings()
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(str(_FOLDER)),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    return environment.get_template("results.html").render(
+        result=result,
+        date=datetime.datetime.fromisoformat(result.date).strftime("%d %B %Y, %H:%M %Z"),
+        scored=scored,
+        places={variant.name: place for place, variant in enumerate(result.variants, 1)},
+        export_columns=[key for key in differing if key in EXPORT_KEYS],
+        runs=runs,
+        run_columns=[key for key in differing if key not in EXPORT_KEYS and differs(key, runs)],
+        ensembles={variant.run: variant.members for variant in result.variants if variant.members},
+        serving_the_winner=configs.serving_the_winner(result),
+        serving_all=configs.serving_all(result),
+        trades=comparisons.trades(scored),
+        points=_points(scored),
+        plotly=get_plotlyjs() if scored else "",
+        rounds=timing.ROUNDS,
+        marked_words=comparisons.marked_words,
+        text=cell_text,
+    )
+
+
+def _points(scored: Sequence[Variant]) -> list[dict[str, Any]]:
+    """For the plot's script. Formats are told apart if there are several, and otherwise runs."""
+    has_kinds = len(set(map(comparisons.kind_of, scored))) > 1
+    return [
+        {
+            "place": place,
+            "name": variant.name,
+            "group": comparisons.kind_of(variant) if has_kinds else variant.run,
+            "bleu": variant.bleu,
+            "speed": variant.sentences_per_second,
+            "typicalSpeed": timing.typical(variant.speeds),
+            "onFrontier": variant.on_frontier,
+        }
+        for place, variant in enumerate(scored, 1)
+    ]

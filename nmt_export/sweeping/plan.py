@@ -1,120 +1,121 @@
-"""What a sweep has to do for one checkpoint, and what is already up to date."""
+"""Which exports a sweep wants, in groups that share their weights."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import hashlib
-import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterable, Mapping
+from typing import Any, Mapping, Sequence
 
 from ..errors import LoadError, ModelError
+from ..exports.flags import FormatFlags
 from ..exports.manifest import Manifest
-from ..exports.repository import find_version
+from ..exports.repository import is_whole, versions
+from ..reader import checkpoints
 from ..reader.flags import ReadFlags
-from ..reader.hparams import Hparams
 from ..reader.run import Run, locate
-from ..reader.sides import Sides
-from ..version import __version__
-from . import grid
-
-FINGERPRINT = "sweep_fingerprint"  # in a manifest's origin
-_HASHED_BYTES = 32 << 20
+from ..text.flags import TextFlags
+from . import fingerprints, grid
+from .discover import all_checkpoints
+from .grid import Grid, Point, Weights
 
 
 @dataclass(frozen=True)
 class Target:
     base: Path  # BASE/<name>
-    flags: Mapping[str, Any]
+    decoding: Mapping[str, Any]
     fingerprint: str
 
+    @property
+    def name(self) -> str:
+        return self.base.name
+
     def current_version(self) -> Path | None:
-        """The newest version, if it was made from these very inputs."""
+        """The version that a server would take, if it is whole and made from these very inputs."""
+        newest = list(versions(self.base).values())[-1:]
         with contextlib.suppress(LoadError):
-            version_dir = find_version(self.base)
-            whole = len(list(version_dir.glob("variables/variables.*"))) > 1
-            if whole and Manifest.read(version_dir).origin.sweep_fingerprint == self.fingerprint:
-                return version_dir
+            for version_dir in filter(is_whole, newest):
+                if Manifest.read(version_dir).origin.sweep_fingerprint == self.fingerprint:
+                    return version_dir
         return None
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A model that is read once, and the exports that are made of it."""
+
     run_name: str
     run: Run
-    settings: Hparams  # its hparams, less the bookkeeping
-    targets: list[Target]
-
-    def pending(self) -> list[Target]:
-        return [target for target in self.targets if not target.current_version()]
+    form: FormatFlags
+    text_flags: TextFlags
+    targets: Sequence[Target]
 
 
-def plan(
-    folder: Path,
-    run_name: str,
-    flags: ReadFlags,
-    points: Mapping[str, Mapping[str, Any]],
-    base: Path,
-) -> Plan:
-    """`points` all have the checkpoint that `flags` names."""
-    run = locate(folder, flags)
-    if flags.ckpt and run.folder not in run.prefix.parents:
-        raise ModelError(
-            f"{folder} has no checkpoint {flags.ckpt}. In a sweep, --ckpt is relative to each run."
+@dataclass(frozen=True)
+class Planner:
+    base: Path
+    grid: Grid
+    read_flags: ReadFlags
+    text_flags: TextFlags
+
+    def groups_of(self, folder: Path) -> tuple[list[list[Point]], list[Weights]]:
+        """A run's combinations by their weights, and the averages that --ckpt=all passes over."""
+        named = self.grid.lists.get("ckpt", [])
+        found = (all_checkpoints(folder) or [grid.LATEST]) if grid.ALL in named else []
+        expanded = [each for name in named for each in (found if name == grid.ALL else [name])]
+        groups = _by_weights(self.grid.with_lists(ckpt=list(dict.fromkeys(expanded))))
+        too_early = [w for w in groups if w.ckpt not in named and _is_too_early(folder, w)]
+        if len(too_early) == len(groups):  # then planning them will say why
+            too_early = []
+        return [points for weights, points in groups.items() if weights not in too_early], too_early
+
+    def of_run(self, run_name: str, folder: Path, points: Sequence[Point]) -> Plan:
+        weights = points[0].weights
+        flags = dataclasses.replace(
+            self.read_flags, ckpt=weights.ckpt, average_last=weights.average_last
         )
-    hparams = run.hparams({})
-    sides = Sides(run, hparams)
-    files = [
-        Path(f"{run.prefix}.index"),  # holds a checksum of every variable
-        *(
-            path
-            for kind in ("vocab", "embed")
-            for side in ("src", "tgt")
-            for path in sides.files(kind, side)
-        ),
-        *map(Path, filter(None, (flags.spm_model, flags.bpe_codes))),
-    ]
-    settings = {key: value for key, value in hparams.items() if not _is_bookkeeping(key)}
-    shared = [
-        __version__,
-        run.checkpoint_name,
-        dataclasses.asdict(flags),
-        settings,
-        contents(files),
-    ]
-    targets = [
-        Target(
-            base / grid.export_name(run_name, label),
-            grid.decoding_part(point),
-            digest([shared, label]),
-        )
-        for label, point in points.items()
-    ]
-    return Plan(run_name, run, settings, targets)
+        run = locate(folder, flags)
+        if weights.ckpt and run.folder not in run.prefix.parents:
+            raise ModelError(
+                f"{folder} has no checkpoint {weights.ckpt}. In a sweep, --ckpt is relative to "
+                "each run."
+            )
+        return self._plan(run_name, grid.stem_of(run_name), run, points)
+
+    def of_ensemble(self, run_name: str, members: Sequence[Run]) -> list[Plan]:
+        """Each member has its checkpoints already, so only formats and options are combined."""
+        run = dataclasses.replace(members[0], members=members[1:])
+        groups = _by_weights(self.grid.with_lists(ckpt=[], average_last=[]))
+        return [self._plan(run_name, run_name, run, points) for points in groups.values()]
+
+    def _plan(self, run_name: str, stem: str, run: Run, points: Sequence[Point]) -> Plan:
+        form = points[0].weights.form
+        shared = fingerprints.of_weights(run, form, self.text_flags)
+        targets = [
+            Target(
+                self.base / grid.export_name(stem, point.label),
+                point.decoding,
+                fingerprints.digest([shared, point.decoding]),
+            )
+            for point in points
+        ]
+        return Plan(run_name, run, form, self.text_flags, targets)
 
 
-def _is_bookkeeping(key: str) -> bool:
-    """Whether an hparams key is only a location or the trainer's progress."""
-    return (
-        key == "epoch_step"
-        or key.startswith(("best_", "avg_best_"))
-        or key.endswith(("_dir", "_file"))
-    )
+def _by_weights(lists: Grid) -> dict[Weights, list[Point]]:
+    groups: dict[Weights, list[Point]] = {}
+    for point in lists.points():
+        groups.setdefault(point.weights, []).append(point)
+    return groups
 
 
-def contents(files: Iterable[Path]) -> list[Any]:
-    """A digest of each file; a large one is known by its size and time instead."""
-    stats = {path: os.stat(path) for path in files}
-    return [
-        (stat.st_size, stat.st_mtime_ns)
-        if stat.st_size > _HASHED_BYTES
-        else hashlib.sha256(path.read_bytes()).hexdigest()
-        for path, stat in stats.items()
-    ]
-
-
-def digest(facts: Any) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+def _is_too_early(folder: Path, weights: Weights) -> bool:
+    """Whether it asks for an average of more checkpoints than come before it."""
+    if not (weights.ckpt and weights.average_last):
+        return False
+    try:
+        checkpoints.last_up_to(checkpoints.choose(folder, weights.ckpt), weights.average_last)
+    except ModelError:
+        return True
+    return False

@@ -1,100 +1,83 @@
-"""A sweep's results as a terminal table, CSV, JSON, a page, and TF Serving's model list."""
+"""Write a sweep's result files, in place of none but those that a sweep wrote."""
 
 from __future__ import annotations
 
+import contextlib
 import csv
-import dataclasses
+import hashlib
 import json
+import logging
 import os
-from typing import Any, TextIO
+import re
+from pathlib import Path
 
+from ..errors import LoadError, PublishError, listing
 from ..text.files import replacing
-from . import page
-from .results import SweepResult
+from . import configs, page, tables
+from .results import JSON_FILE, SweepResult
 
-FORMAT_VERSION = 1
-_FIGURES = ("bleu", "chrf", "sentences_per_second", "tied_with_best", "on_frontier")
+log = logging.getLogger(__name__)
+
+CSV_FILE, PAGE_FILE = "results.csv", "results.html"
+_LISTED_FILES = (CSV_FILE, PAGE_FILE, configs.ALL_MODELS, configs.SAVED_MODELS)
+
+
+def earlier_files(base: Path) -> dict[str, str]:
+    """The digests of the result files that are there. Any that is not a sweep's is refused."""
+    present = [name for name in (JSON_FILE, *_LISTED_FILES) if os.path.lexists(base / name)]
+    ours = {}
+    with contextlib.suppress(LoadError):
+        earlier = SweepResult.read(base)
+        for name in filter(lambda name: (base / name).is_file(), present):
+            data = (base / name).read_bytes()
+            if name == JSON_FILE or _wrote(earlier, name, data):
+                ours[name] = _digest(data)
+    foreign = [name for name in present if name not in ours]
+    if foreign:
+        raise PublishError(
+            f"a sweep would replace {listing(foreign)} in {base}, which no sweep of this or an "
+            "earlier release wrote, or which has been changed since. Move that away, or pass "
+            "another folder as --export_path."
+        )
+    return ours
 
 
 def write_all(result: SweepResult) -> None:
-    writers = {
-        "results.json": _write_json,
-        "results.csv": _write_csv,
-        "results.html": lambda result, file: file.write(page.render(result, *_table(result))),
-        "models.config": _write_config,
+    earlier = earlier_files(result.base)
+    texts = {
+        CSV_FILE: tables.as_csv(result),
+        PAGE_FILE: page.render(result),
+        **configs.config_files(result),
     }
-    for name, write in writers.items():
+    # results.json goes first and lists the old digests too, so a kill in between disowns nothing.
+    result.files = {name: [earlier[name]] for name in _LISTED_FILES if name in earlier}
+    for name, text in texts.items():
+        result.files.setdefault(name, []).append(_digest(text.encode("utf-8", "replace")))
+    for name, text in {JSON_FILE: result.as_json(), **texts}.items():
         with replacing(result.base / name) as file:
-            write(result, file)
+            file.write(text)
+    for name in earlier.keys() - {JSON_FILE, *texts}:
+        (result.base / name).unlink()
+    if earlier:
+        log.info("replaced the results of the last sweep in %s.", result.base)
 
 
-def _table(result: SweepResult) -> tuple[list[str], list[list[Any]]]:
-    """Column names and rows, with only the settings that differ."""
-    own = ["name", *(_FIGURES if result.ranked else ()), "state", "run"]
-    differing = result.differing_settings()
-    rows = [
-        [*(_rounded(getattr(variant, key)) for key in own), *map(variant.settings.get, differing)]
-        for variant in result.variants
-    ]
-    return own + differing, rows
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
-def _rounded(value: Any) -> Any:
-    return round(value, 2) if isinstance(value, float) else value
-
-
-def text_table(result: SweepResult) -> str:
-    from tabulate import tabulate
-
-    def printable(value: Any) -> str:
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in page.cell_text(value))
-
-    columns, rows = _table(result)
-    shown = [index for index, column in enumerate(columns) if column != "run"]  # the name says it
-    cells = [[printable(row[index]) for index in shown] for row in [columns, *rows]]
-    return tabulate(cells, "firstrow", disable_numparse=True)
-
-
-def _write_json(result: SweepResult, file: TextIO) -> None:
-    variants = [
-        {
-            **dataclasses.asdict(v),
-            "version_dir": v.version_dir and v.version_dir.relative_to(result.base).as_posix(),
-        }
-        for v in result.variants
-    ]
-    stored = {
-        "format_version": FORMAT_VERSION,
-        "differing_settings": result.differing_settings(),
-        "variants": variants,
-        "failures": result.failures,
-    }
-    json.dump(stored, file, indent=2)
-
-
-def _write_csv(result: SweepResult, file: TextIO) -> None:
-    def inert(value: Any) -> Any:
-        """A spreadsheet would run such text as a formula."""
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
-    columns, rows = _table(result)
-    csv.writer(file).writerows([inert(value) for value in row] for row in [columns, *rows])
-
-
-def _write_config(result: SweepResult, file: TextIO) -> None:
-    def quoted(text: Any) -> str:
-        """A protobuf text string: whatever is not plain ASCII becomes an octal escape."""
-        plain = set(range(0x20, 0x7F)) - set(b'"\\')
-        return (
-            '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in os.fsencode(text)) + '"'
-        )
-
-    file.write("model_config_list {\n")
-    for variant in result.variants:
-        file.write(
-            f"  config {{\n    name: {quoted(variant.name)}\n"
-            f"    base_path: {quoted(result.base / variant.name)}\n"
-            '    model_platform: "tensorflow"\n  }\n'
-        )
-    file.write("}\n")
+def _wrote(earlier: SweepResult, name: str, data: bytes) -> bool:
+    if earlier.format_version > 1:
+        return _digest(data) in earlier.files.get(name, [])
+    # Format 1 kept no digests, so its files are known by holding just what results.json does.
+    text, names = data.decode("utf-8", "replace"), [variant.name for variant in earlier.variants]
+    if name == PAGE_FILE:
+        return "<h1>Sweep results</h1>" in text and all(each in text for each in names)
+    if name == CSV_FILE:
+        settings = json.loads((earlier.base / JSON_FILE).read_bytes())["differing_settings"]
+        heading = ["name", *(tables.FIGURES if earlier.ranked else ()), "state", "run", *settings]
+        rows = list(csv.reader(text.splitlines(keepends=True)))
+        return rows[:1] == [heading] and [row[:1] for row in rows[1:]] == [[n] for n in names]
+    written = configs.config_files(earlier).get(name, "")
+    folder = re.compile(r'(?<=base_path: ").*/')  # the base may have moved
+    return folder.sub("", text) == folder.sub("", written)
