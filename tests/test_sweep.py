@@ -326,6 +326,12 @@ def test_a_dev_set_that_spoils_the_figures_is_named(sweep, tmp_path):
     assert "dev line 2: too long" in doubts and "unknown" in doubts and "--raw_text" in doubts
 
 
+def test_a_run_is_never_its_own_export(sweep, tmp_path):
+    before = snapshot(copy_model("luong", tmp_path / "runs"))
+    assert "holds the run itself" in sweep(tmp_path).failures["runs"]
+    assert snapshot(tmp_path / "runs") == before
+
+
 def test_all_checkpoints_and_their_averages(sweep, tmp_path):
     copy_model("crlf-vocab-averaged", tmp_path / "runs" / "a")
     result = sweep(ckpt="all", average_last=[1, 2], dry_run=True)
@@ -363,6 +369,7 @@ def test_formats_are_crossed_but_for_the_impossible_pair(sweep, tmp_path):
         ({"ensemble_top": 2}, "needs a dev set"),
         ({"bleu_tokenizer": "zh"}, "needs a dev set"),
         ({**DEV, "ensemble_top": 2}, "needs 2 runs"),
+        ({"spm_model": "nowhere"}, "not a file"),
         ({"jobs": 0}, "from 1 on"),
         ({"inference_ref_file": "x"}, "needs both"),
         ({**DEV, "inference_ref_file": CORPUS / "test.de"}, "line for line"),

@@ -203,8 +203,8 @@ def test_the_page(written, browser, width):
         page.keyboard.press(key)
         assert lit() == [place, place]
 
-    page.get_by_role("button", name="sentences/s").click()
-    speeds = list(map(float, page.locator("#exports td:nth-child(4)").all_inner_texts()))
+    page.get_by_role("button", name="speed", exact=True).click()
+    speeds = list(map(float, page.locator("#exports td:nth-child(3)").all_inner_texts()))
     assert speeds == sorted(speeds) and not errors
     page.evaluate("document.getElementById('exports').scrollLeft = 1000")
     assert page.locator("tr.lit th").bounding_box()["x"] > 0

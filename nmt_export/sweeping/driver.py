@@ -18,6 +18,7 @@ from ..exports.manifest import Manifest
 from ..exports.opened import usable_cores
 from ..flags import flags_of, pick, reject_unknown
 from ..reader.flags import READ_FLAGS, ReadFlags
+from ..reader.hparams import read_named
 from ..reader.paths import is_local
 from ..reader.run import Run
 from ..runtime.quality import OutputForm, Quality
@@ -73,6 +74,7 @@ class _Sweep:
                 )
         self._folders = _runs_below(root, base)
         self._check_ensemble()
+        _check_named_files(flags)
         reports.earlier_files(base)
 
         self._result = SweepResult(base)
@@ -206,6 +208,15 @@ class _Sweep:
         if len(best) < count:
             raise ModelError(f"it needs {count} runs, but only {len(best)} could be scored.")
         return list(best.values())[:count]
+
+
+def _check_named_files(flags: Mapping[str, Any]) -> None:
+    """A slip that would fail every run should not cost the last sweep's results."""
+    for name in ("spm_model", "bpe_codes", "recase_from"):
+        if name in flags and not os.path.isfile(os.path.expanduser(flags[name])):
+            raise OptionError(f"--{name}={flags[name]} is not a file. Check the path.")
+    if "hparams_path" in flags:
+        read_named(os.fspath(flags["hparams_path"]))
 
 
 def _runs_below(root: Path, base: Path) -> dict[str, Path]:

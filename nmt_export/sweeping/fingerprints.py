@@ -40,7 +40,9 @@ def of_weights(run: Run, form: FormatFlags, text_flags: TextFlags) -> str:
 def _facts_of(run: Run) -> list[Any]:
     possible = _possible_hparams(run)
     files = [Path(f"{prefix}.index") for prefix in run.prefixes]  # has each variable's checksum
-    files += [Path(name) for name in (run.flags.spm_model, run.flags.bpe_codes) if name]
+    files += [
+        Path(name).expanduser() for name in (run.flags.spm_model, run.flags.bpe_codes) if name
+    ]
     for hparams in possible:
         for kind in ("vocab", "embed"):
             files += [

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import itertools
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 import jinja2
 from plotly.offline import get_plotlyjs
@@ -42,9 +43,16 @@ def render(result: SweepResult) -> str:
         points=_points(scored),
         plotly=get_plotlyjs() if scored else "",
         rounds=timing.ROUNDS,
-        marked_words=comparisons.marked_words,
+        phrases=_phrases,
         text=cell_text,
     )
+
+
+def _phrases(line: str, others: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """Runs of words that the other lines share, and of words that they do not."""
+    marked = comparisons.marked_words(line, others)
+    for is_marked, words in itertools.groupby(marked, key=lambda pair: pair[1]):
+        yield "".join(word for word, _ in words), is_marked
 
 
 def _points(scored: Sequence[Variant]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from ..errors import LoadError, ModelError
+from ..errors import LoadError, ModelError, OptionError
 from ..exports.flags import FormatFlags
 from ..exports.manifest import Manifest
 from ..exports.repository import is_whole, versions
@@ -100,6 +100,13 @@ class Planner:
             )
             for point in points
         ]
+        home = run.folder.resolve()
+        for target in targets:
+            if target.base.resolve() in (home, *home.parents):
+                raise OptionError(
+                    f"its export would go into {target.base}, which holds the run itself. Give "
+                    "the exports a folder of their own as --export_path."
+                )
         return Plan(run_name, run, form, self.text_flags, targets)
 
 
