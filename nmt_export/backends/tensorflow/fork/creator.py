@@ -13,7 +13,7 @@ from typing import Any
 from ....errors import OptionError
 from ....text.vocabularies import Text
 from ..compat import Tensor
-from .tables import Table, standing_in
+from .tables import Table, modules_with, standing_in
 
 _BatchedInput = collections.namedtuple(
     "_BatchedInput",
@@ -67,8 +67,6 @@ def _iterator_class(creator: Any) -> Any:
     """The trainer's models insist on their own BatchedInput."""
     owners = inspect.getmro(creator) if inspect.isclass(creator) else (creator,)
     packages = {getattr(owner, "__module__", "").partition(".")[0] for owner in owners}
-    for name, module in list(sys.modules.items()):
-        in_fork = name.partition(".")[0] in packages or name.endswith("iterator_utils")
-        if in_fork and "BatchedInput" in getattr(module, "__dict__", ()):
-            return module.BatchedInput
-    return _BatchedInput
+    modules = modules_with("BatchedInput")  # a function may build a class from another package
+    in_fork = [module for module in modules if module.__name__.partition(".")[0] in packages]
+    return (in_fork or modules)[0].BatchedInput if modules else _BatchedInput
