@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from commands import SOURCES, Translate
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +10,7 @@ import nmt_export
 from nmt_export import OptionError
 from nmt_export.runtime.steering import Steering
 
+from commands import SOURCES, Translate
 from support import DEMO
 
 CAT = SOURCES[1]  # has four right translations
