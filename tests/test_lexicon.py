@@ -60,6 +60,14 @@ def test_files_as_people_save_them_give_the_same_lists(tmp_path, monkeypatch):
 SOURCES, TARGETS = corpus()
 
 
+def test_a_corpus_is_read_again_only_if_it_has_changed(tmp_path, monkeypatch):
+    first = learned(tmp_path, SOURCES, TARGETS)
+    monkeypatch.setattr(lexicon, "read_blocks", lambda *_: [])
+    assert (learned(tmp_path).frequent == first.frequent).all()
+    with pytest.raises(OptionError, match="no pair"):
+        learned(tmp_path, SOURCES[1:], TARGETS[1:])
+
+
 @pytest.mark.parametrize(
     "sources, targets, message",
     [

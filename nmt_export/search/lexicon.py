@@ -7,6 +7,8 @@ so far, and is then added to them.
 
 from __future__ import annotations
 
+import hashlib
+import json
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -28,6 +30,9 @@ ITERATIONS = 2  # of expectation-maximisation, for each block
 DIAGONAL_TENSION = 4.0
 MIN_COUNT = 0.01  # a block's alignments that add up to less are forgotten
 
+# A sweep asks again for each checkpoint and format, and a large corpus takes minutes.
+_last_learned: dict[str, Lexicon] = {}
+
 
 @dataclass(frozen=True)
 class Shortlist:
@@ -40,9 +45,16 @@ def learn_shortlist(
 ) -> Shortlist:
     """From PREFIX.SRC and PREFIX.TGT, with or without .gz."""
     files = corpus_files(prefix, languages)
-    lexicon = Lexicon(len(text.source_vocabulary), len(text.target_vocabulary))
-    for sources, targets in read_blocks(files, text, subwords, BLOCK_WORD_PAIRS):
-        lexicon.learn(sources, targets)
+    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    vocabularies = [list(text.source_vocabulary), list(text.target_vocabulary)]
+    key = hashlib.sha256(json.dumps([stamps, vocabularies]).encode()).hexdigest()
+    lexicon = _last_learned.get(key)
+    if lexicon is None:
+        _last_learned.clear()
+        lexicon = Lexicon(len(text.source_vocabulary), len(text.target_vocabulary))
+        for sources, targets in read_blocks(files, text, subwords, BLOCK_WORD_PAIRS):
+            lexicon.learn(sources, targets)
+        _last_learned[key] = lexicon
     if not lexicon.target_counts.any():
         raise OptionError(
             f"{files[0]} and {files[1]} hold no pair of sentences of 1 to {MAX_TOKENS} tokens. "

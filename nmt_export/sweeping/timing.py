@@ -10,8 +10,8 @@ from typing import Iterator, Sequence
 from ..runtime.local import LocalTranslator
 
 ROUNDS = 7
-SAMPLE_LINES = 256
-WARM_UP_LINES = 32
+SAMPLE_LINES = 128
+WARM_UP_LINES = 16
 LEAST_SECONDS = 0.05  # of a turn
 MARGIN = 1.05  # two processes on a quiet machine may differ by this much
 
@@ -43,7 +43,8 @@ def take_turn(version_dir: Path, sample: Sequence[str], stays_open: bool) -> flo
     """In a worker. Returns sentences a second."""
     translator = _kept_open.get(version_dir) or LocalTranslator(version_dir)
     try:
-        translator.translate(sample[:WARM_UP_LINES], best_only=True)
+        if version_dir not in _kept_open:
+            translator.translate(sample[:WARM_UP_LINES], best_only=True)
         began, sentences = time.perf_counter(), 0
         while not sentences or time.perf_counter() - began < LEAST_SECONDS:
             sentences += len(translator.translate(sample, best_only=True))
