@@ -204,8 +204,8 @@ def test_the_page(written, browser, width):
         assert lit() == [place, place]
 
     page.get_by_role("button", name="speed", exact=True).click()
-    speeds = list(map(float, page.locator("#exports td:nth-child(3)").all_inner_texts()))
+    speeds = list(map(float, page.locator("#variants td:nth-child(3)").all_inner_texts()))
     assert speeds == sorted(speeds) and not errors
-    page.evaluate("document.getElementById('exports').scrollLeft = 1000")
+    page.evaluate("document.getElementById('variants').scrollLeft = 1000")
     assert page.locator("tr.lit th").bounding_box()["x"] > 0
     page.close()

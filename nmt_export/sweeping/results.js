@@ -19,7 +19,7 @@ document.querySelectorAll("thead th").forEach(sortOnClick);
 // Each point gains its `row` in the table and, once drawn, its `mark` in the plot.
 const points = JSON.parse(document.getElementById("points").textContent);
 const plot = document.getElementById("plot");
-const table = document.getElementById("exports");
+const table = document.getElementById("variants");
 const groups = [...new Set(points.map((point) => point.group))].sort();
 const pointsOf = (group) => points.filter((point) => point.group === group);
 const bySpeed = [...points].sort((a, b) => a.speed - b.speed);
