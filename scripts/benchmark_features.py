@@ -4,7 +4,6 @@ Every figure is a ratio from one run. Nothing else should run on the machine mea
 """
 
 import asyncio
-import contextlib
 import random
 import shutil
 import statistics
@@ -37,41 +36,6 @@ def disk_bytes(folder):
     return sum({p.stat().st_ino: p.stat().st_size for p in folder.rglob("*")}.values())
 
 
-def resident_megabytes(process):
-    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
-
-
-@contextlib.asynccontextmanager
-async def clients_of(server):
-    """A function that sends one sentence, for each protocol."""
-    import aiohttp
-    import grpc
-    from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
-
-    async with aiohttp.ClientSession(raise_for_status=True) as session:
-        stub = prediction_service_pb2_grpc.PredictionServiceStub(
-            grpc.aio.insecure_channel(server.grpc)
-        )
-
-        async def by_rest(sentence):
-            async with session.post(
-                f"{server.url}:predict", json={"instances": [sentence]}
-            ) as reply:
-                await reply.json()
-
-        async def by_grpc(sentence):
-            tensor = {
-                "dtype": "DT_STRING",
-                "tensor_shape": {"dim": [{"size": 1}]},
-                "string_val": [sentence.encode()],
-            }
-            await stub.Predict(
-                predict_pb2.PredictRequest(model_spec={"name": "nmt"}, inputs={"seq_input": tensor})
-            )
-
-        yield {"REST": by_rest, "gRPC": by_grpc}
-
-
 async def timed_clients(send, sentences, count):
     remaining = iter(sentences)
 
@@ -93,9 +57,9 @@ class Bench:
     def lines(self, name):
         return (self.corpus / name).read_text("utf-8").splitlines()
 
-    def export(self):
+    def export(self, **flags):
         return nmt_export.export(
-            self.model, tempfile.mkdtemp(dir=self.scratch), tgt_max_len_infer=50
+            self.model, tempfile.mkdtemp(dir=self.scratch), tgt_max_len_infer=50, **flags
         )
 
     def case_segmenting(self):
@@ -166,38 +130,37 @@ class Bench:
             click.echo(f"speed in batches of {size}: {shares}")
 
     def case_server(self):
-        asyncio.run(self._server())
+        asyncio.run(self._server(self.export()))
 
-    async def _server(self):
-        from servers import serving
+    def case_server_int8(self):
+        asyncio.run(self._server(self.export(format="onnx", quantization="int8")))
 
-        export, lines = self.export(), self.lines("test2016.en")
-        translator = nmt_export.load(export)
+    async def _server(self, export):
+        from servers import clients_of, serving
+
+        lines, translator = self.lines("test2016.en"), nmt_export.load(export)
+
+        def directly(rows, size):
+            return sum(seconds(translator.translate, batch) for batch in batches(rows, size))
+
         with serving(export) as server:
             async with clients_of(server) as senders:
                 for name, send in senders.items():
+                    directly(lines[:CLIENTS], CLIENTS)
+                    await timed_clients(send, lines[:CLIENTS], CLIENTS)  # to connect
                     direct = served = 0.0
                     for turn in batches(lines[:960], 320):
-                        direct += sum(
-                            seconds(translator.translate, rows) for rows in batches(turn, CLIENTS)
-                        )
+                        direct += directly(turn, CLIENTS)
                         served += await timed_clients(send, turn, CLIENTS)
                     extra = [
-                        await timed_clients(send, turn, 1)
-                        - sum(seconds(translator.translate, [row]) for row in turn)
-                        for turn in batches(lines[:200], 10)
+                        (await timed_clients(send, turn, 1) - directly(turn, 1)) / len(turn)
+                        for turn in batches(lines[:100], 10)
                     ]
                     click.echo(
-                        f"{name}: {CLIENTS} clients get {direct / served:.0%} of direct batches; "
-                        f"a lone request takes {statistics.median(extra) * 100:.1f} ms more"
+                        f"{name}: {CLIENTS} clients get {direct / served:.0%} of direct batches "
+                        f"({960 / served:.0f} sentences a second); a lone request takes "
+                        f"{statistics.median(extra) * 1000:.1f} ms more"
                     )
-                sizes = []
-                for turn in range(10):
-                    await timed_clients(
-                        senders["REST" if turn % 2 else "gRPC"], lines[:1000], CLIENTS
-                    )
-                    sizes.append(f"{resident_megabytes(server.process):.0f}")
-                click.echo(f"memory in MB after each 1,000 of 10,000 requests: {' '.join(sizes)}")
 
     def case_sweep(self):
         from support import MODELS

@@ -52,6 +52,28 @@ def serving(*arguments, command=SERVE, grpc=True, status=0):
     assert process.returncode == status
 
 
+@contextlib.asynccontextmanager
+async def clients_of(server):
+    """For each protocol, a function that gives one sentence's translation."""
+    import aiohttp
+    import grpc
+    from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+
+    channel = grpc.aio.insecure_channel(server.grpc)
+    async with aiohttp.ClientSession(raise_for_status=True) as session, channel:
+        stub = PredictionServiceStub(channel)
+
+        async def by_rest(sentence):
+            async with session.post(f"{server.url}:predict", json={"instances": [sentence]}) as got:
+                return (await got.json())["predictions"][0]["seq_output"]
+
+        async def by_grpc(sentence):
+            response = await stub.Predict(predict_request({"seq_input": [sentence]}))
+            return response.outputs["seq_output"].string_val[0].decode()
+
+        yield {"REST": by_rest, "gRPC": by_grpc}
+
+
 def config_text(*models):
     """Each model is its name, its base and any further fields."""
     entries = (

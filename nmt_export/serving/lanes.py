@@ -15,7 +15,7 @@ from .padding import Outputs
 from .plans import BATCH_WORK, Plan, Slice
 from .refusal import FAILED, MALFORMED, Refusal
 
-_LINGER_SHARE, _MAX_LINGER_SECONDS = 0.1, 0.025
+_PAUSES, _PAUSE_SHARE, _MAX_PAUSE_SECONDS = 4, 0.1, 0.01
 
 
 class Lanes:
@@ -66,12 +66,21 @@ class _Lane:
             await self._until_waiting(1)
             began = time.monotonic()
             answered = await self._answer_batch()
-            # Clients that were just answered tend to ask again at once; waiting a moment for them
-            # keeps batches whole. A lone client never waits, as it is all that is expected.
-            expected = min(BATCH_WORK, answered + len(self._waiting))
-            linger = min(_MAX_LINGER_SECONDS, _LINGER_SHARE * (time.monotonic() - began))
+            await self._linger(answered + len(self._waiting), time.monotonic() - began)
+
+    async def _linger(self, expected: int, batch_seconds: float) -> None:
+        """Clients that were just answered tend to ask again at once, so wait while they come back.
+
+        That keeps batches whole. A lone client never waits, as it is all that is expected.
+        """
+        await asyncio.sleep(0)  # their replies go out first
+        pause = min(_MAX_PAUSE_SECONDS, _PAUSE_SHARE * batch_seconds)
+        for _ in range(_PAUSES):
+            before = len(self._waiting)
             with contextlib.suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(self._until_waiting(expected), linger)
+                await asyncio.wait_for(self._until_waiting(min(expected, BATCH_WORK)), pause)
+            if len(self._waiting) == before:
+                return
 
     async def _until_waiting(self, count: int) -> None:
         self._awaited = count
