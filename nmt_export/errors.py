@@ -29,6 +29,13 @@ class PublishError(NmtExportError):
 class VerificationError(PublishError):
     """The written files differ from the model, so they were not published."""
 
+    @classmethod
+    def of(cls, fault: str) -> VerificationError:
+        return cls(
+            f"the written model failed its check, so nothing was published: {fault}. "
+            "Check the disk and export again."
+        )
+
 
 class LoadError(NmtExportError):
     """An export cannot be found or opened."""

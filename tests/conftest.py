@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("servers", "support")
 import nmt_export  # noqa: E402
 
 import servers  # noqa: E402
-from support import DEMO, MODELS, copy_model  # noqa: E402
+from support import DEMO, FORMATS, MODELS, copy_model  # noqa: E402
 
 os.environ.pop("TF2_BEHAVIOR", None)  # TensorFlow 2 sets it, and 1.15 in a child would obey
 
@@ -32,11 +32,26 @@ def exported(tmp_path_factory):
     return export
 
 
+@pytest.fixture(scope="session", params=FORMATS)
+def form(request):
+    """A test that asks for this runs once for each format that this environment can export."""
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def loaded(exported):
-    return functools.lru_cache(maxsize=None)(
-        lambda name, **flags: nmt_export.load(exported(name, **flags))
-    )
+def loaded_as(exported):
+    @functools.lru_cache(maxsize=None)
+    def load(form, name, **flags):
+        own = {} if form == "saved_model" else {"format": form}  # shares `exported`'s cache
+        return nmt_export.load(exported(name, **own, **flags))
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def loaded(loaded_as, form):
+    """A sample model's translator, in each format."""
+    return functools.partial(loaded_as, form)
 
 
 @pytest.fixture(scope="session")

@@ -9,12 +9,14 @@ import numpy as np
 import sentencepiece
 from subword_nmt.learn_bpe import learn_bpe
 
+from nmt_export.backends.tensorflow.build import Built, Signature
 from nmt_export.backends.tensorflow.compat import building, tf
 from nmt_export.backends.tensorflow.draft import Draft
-from nmt_export.backends.tensorflow.endpoints import Built, signature
+from nmt_export.backends.tensorflow.inputs import as_rows
 from nmt_export.backends.tensorflow.segment import segmenter_for
 from nmt_export.backends.tensorflow.store import Store
-from nmt_export.backends.tensorflow.text_in import Lexicon, as_rows
+from nmt_export.backends.tensorflow.text_ops import GraphText
+from nmt_export.text.lexicon import Lexicon
 from nmt_export.text.vocabularies import Text
 
 from support import run
@@ -91,12 +93,11 @@ def graph_segmenter(subwords):
     graph, store, text = tf.Graph(), Store(), Text(["<unk>"], [], "<s>", "</s>", "", "@@", False, 0)
     with building(graph):
         fed = tf.placeholder(tf.string)
-        pieces = Lexicon(store, "source", ["<unk>"]).segmented(
-            as_rows(fed)[0], segmenter_for(store, subwords, text)
+        pieces = Lexicon(GraphText(store), "source", ["<unk>"]).segmented(
+            as_rows(fed).rows, segmenter_for(store, subwords, text)
         )
-        servable = Draft(
-            Built(graph, store, {"cut": signature({"rows": fed}, {"pieces": pieces}, "cut")})
-        ).servable
+    signatures = {"cut": Signature({"rows": fed}, {"pieces": pieces})}
+    servable = Draft(Built(graph, store, signatures), probes=[]).servable
     return lambda rows: [
         split(row.decode())
         for row in servable.call("cut", {"rows": np.array(rows, dtype=object)})["pieces"]

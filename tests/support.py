@@ -1,5 +1,6 @@
 """What many tests share."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -19,6 +20,9 @@ DEMO = ROOT / "examples" / "demo"
 MODELS = {path.name: path for path in sorted([*(ROOT / "tests/data/models").iterdir(), DEMO])}
 SHARED = ROOT.parent / "shared"
 IS_CURRENT = tuple(map(int, tf.__version__.split(".")[:2])) > (2, 15)
+HAS_ONNX = all(map(importlib.util.find_spec, ("onnx", "onnxruntime")))
+FORMATS = ["saved_model", "onnx"] if HAS_ONNX else ["saved_model"]
+needs_onnx = pytest.mark.skipif(not HAS_ONNX, reason="needs the extra `onnx`")
 
 
 def shared(path):

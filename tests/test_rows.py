@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import nmt_export
-from nmt_export.backends.tensorflow.servable import open_servable
+from nmt_export.exports.opened import open_export
 
 from support import CORPUS, DEMO, MODELS, expected, lines, tokens_of
 
@@ -19,9 +19,9 @@ SENTENCE = "the red man likes an old cat often ."
 
 
 @pytest.fixture(scope="module")
-def servable(exported):
+def servable(exported, form):
     return functools.lru_cache(maxsize=None)(
-        lambda name, **flags: open_servable(Path(exported(name, **flags)))
+        lambda name, **flags: open_export(Path(exported(name, format=form, **flags)))
     )
 
 
@@ -65,11 +65,13 @@ def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, o
 def test_no_bytes_raise_and_outputs_are_valid(name, flags, servable, rows):
     model, fed = servable(name, **flags), np.array(rows, dtype=object)
     for signature in ("detailed", "score"):
-        inputs = dict.fromkeys(model.signatures[signature].inputs, fed)
-        for values in model.call(signature, inputs, options={"replace_unk": True}).values():
+        inputs = dict.fromkeys(model.manifest.signatures[signature].inputs, fed)
+        for values in model.call(
+            signature, inputs, decoding=model.manifest.decoding({"replace_unk": True})
+        ).values():
             assert len(values) == len(rows)
             if values.dtype == object:
-                assert all(text.decode("utf-8", "replace").encode() == text for text in values.flat)
+                assert all(text.encode("utf-8", "replace").decode() == text for text in values.flat)
             else:
                 assert np.isfinite(values).all()
 

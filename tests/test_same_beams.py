@@ -3,7 +3,7 @@
 import pytest
 
 import nmt_export
-from nmt_export.backends.tensorflow import linear
+from nmt_export.backends.tensorflow import linear, network_ops
 from nmt_export.network import decoder
 from nmt_export.network.cells import CELLS
 from nmt_export.reader import hparams
@@ -57,7 +57,7 @@ def test_raw_sources(name, loaded):
 def test_the_paths_that_large_models_take(name, monkeypatch, tmp_path):
     monkeypatch.setattr(linear, "TILE_COLUMNS", 20)
     monkeypatch.setattr(linear, "_VECTOR_COLUMNS", 4)
-    monkeypatch.setattr(decoder, "MAX_INPUT_TABLE_BYTES", 0)
+    monkeypatch.setattr(network_ops, "MAX_INPUT_TABLE_BYTES", 0)
     answers = expected(MODELS[name])
     run = answers["runs"][-1]
     translator = nmt_export.load(nmt_export.export(MODELS[name], tmp_path, **run["options"]))
@@ -70,9 +70,11 @@ def test_every_cell_and_decoder_has_a_sample_model():
     assert {arch.attention_architecture for arch in architectures} == set(decoder.DECODERS)
 
 
-def test_a_real_model(tmp_path):
+def test_a_real_model(form, tmp_path):
     folder = shared("models/multi30k-ende")
     answers = expected(folder)
     (run,) = answers["runs"]
-    with nmt_export.load(nmt_export.export(folder, tmp_path, **run["options"])) as translator:
+    with nmt_export.load(
+        nmt_export.export(folder, tmp_path, format=form, **run["options"])
+    ) as translator:
         assert_matches(translator.translate(answers["sources"]), run["results"])

@@ -33,7 +33,7 @@ CHAIN = {
 }
 
 
-def chain_model(folder, logit_offset=0.0):
+def chain_model(folder, form, logit_offset=0.0):
     size, eye = len(WORDS), np.eye(len(WORDS))
     attends = np.zeros((size, size))  # [source token, last target token]
     attends[4, 1] = attends[3, 0] = attends[3, 2:] = 50
@@ -66,12 +66,12 @@ def chain_model(folder, logit_offset=0.0):
         "tgt_max_len": 5,
     }
     (folder / "hparams").write_text(json.dumps(hparams))
-    return nmt_export.load(nmt_export.export(folder, beam_width=3))
+    return nmt_export.load(nmt_export.export(folder, format=form, beam_width=3))
 
 
 @pytest.fixture(scope="module")
-def chain(tmp_path_factory):
-    return chain_model(tmp_path_factory.mktemp("chain"))
+def chain(tmp_path_factory, form):
+    return chain_model(tmp_path_factory.mktemp("chain"), form)
 
 
 def beams(translator, source="a b", **options):
@@ -94,8 +94,8 @@ def test_beams_are_the_likeliest_paths(chain):
 
 
 @pytest.mark.parametrize("offset", [-200.0, 200.0])
-def test_logits_beyond_the_range_of_exp(offset, tmp_path):
-    assert beams(chain_model(tmp_path, offset)) == BEST_THREE
+def test_logits_beyond_the_range_of_exp(offset, form, tmp_path):
+    assert beams(chain_model(tmp_path, form, offset)) == BEST_THREE
 
 
 @pytest.mark.parametrize("flags", [{"beam_width": 0}, {"infer_mode": "greedy"}])

@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from subword_nmt.apply_bpe import BPE
 
 import nmt_export
-from nmt_export.backends.tensorflow import text_out
 from nmt_export.backends.tensorflow.compat import tf
 from nmt_export.reader.subword_files import read_bpe_codes, read_sentencepiece
-from nmt_export.text.vocabularies import Text
+from nmt_export.text.joining import joining_rules
 
 from segmenting import generated_text, graph_segmenter, learn, library_pieces, train
 from support import CORPUS, DEMO, MODELS, evaluate, lines, shared
@@ -155,7 +154,10 @@ def test_codes_as_editors_save_them(tmp_path):
     ],
 )
 def test_joining_output(option, spaced, joined):
-    text = Text([], [], "<s>", "</s>", option, "@@", False, 50)
-    assert [
-        row.decode() for row in evaluate(lambda: text_out.join_subwords(tf.constant(spaced), text))
-    ] == joined
+    def in_graph():
+        rows = tf.constant(spaced)
+        for rule in joining_rules(option, "@@"):
+            rows = tf.strings.regex_replace(rows, *rule)
+        return rows
+
+    assert [row.decode() for row in evaluate(in_graph)] == joined

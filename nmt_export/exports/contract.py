@@ -1,5 +1,10 @@
 """The names that an export promises to its clients."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Sequence
+
 INPUT = "seq_input"
 TARGET_TEXT = "seq_target"
 OPTIONS = "options"
@@ -9,6 +14,7 @@ EXAMPLES = "inputs"  # of `classify`: serialized tf.Examples
 DEFAULT_MODEL_NAME = "nmt"
 DEFAULT_SIGNATURE = "serving_default"
 GUIDED, GUIDED_DETAILED = "guided", "guided_detailed"
+SCORING = ("score", "score_tokens")
 PREDICT = "tensorflow/serving/predict"
 CLASSIFY = "tensorflow/serving/classify"
 MAIN_OP_COLLECTION = "saved_model_main_op"
@@ -47,3 +53,30 @@ UNMET = "unmet"  # no beam holds the prefix and every required phrase
 CLIPPED = "clipped"
 UNFINISHED = "unfinished"
 OK = "ok"
+
+ONE_FOR_EACH = dict.fromkeys(SCORING, "scoring needs one translation for each sentence")
+
+_TRANSLATION = ("seq_output", "beams", "scores", "log_probs", "tokens", "lengths", "status")
+_DETAILS = ("finished", "token_log_probs", "source_tokens", "source_known", "source_lengths")
+_SCORE = ("log_probs", "token_log_probs", "tokens", "lengths", "status")
+
+
+@dataclass(frozen=True)
+class SignatureKeys:
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+
+def signatures(has_attention: bool, is_fork: bool = False) -> dict[str, SignatureKeys]:
+    """Those of a new export. A fork's own search gives no details, and cannot be steered."""
+    detailed = [*_TRANSLATION, *_DETAILS, *(["attention"] if has_attention else [])]
+    keys = {
+        DEFAULT_SIGNATURE: ([INPUT], _TRANSLATION),
+        "best": ([INPUT], ["seq_output"]),
+        "classify": ([EXAMPLES], ["classes", "scores"]),
+    }
+    if not is_fork:
+        keys["detailed"] = [INPUT], detailed
+        keys["score"] = [INPUT, TARGET_TEXT], _SCORE
+        keys["score_tokens"] = [INPUT, TARGET_TOKENS], _SCORE
+    return {name: SignatureKeys(sorted(ins), sorted(outs)) for name, (ins, outs) in keys.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..backends.tensorflow.protowire import field, fields
+from ..backends.protowire import field, fields
 from ..errors import OptionError
 from . import contract
 

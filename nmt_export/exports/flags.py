@@ -26,6 +26,10 @@ class FormatFlags:
         metavar="PREFIX",
     )
 
+    @property
+    def approximate(self) -> bool:
+        return self.shortlist_prefix is not None or self.quantization != NOT_QUANTIZED
+
     def __post_init__(self) -> None:
         if self.quantization != NOT_QUANTIZED and self.format != ONNX:
             raise OptionError(

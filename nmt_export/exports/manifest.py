@@ -10,6 +10,7 @@ from typing import Any, Mapping, Sequence
 
 from ..errors import LoadError, OptionError
 from ..options import Decoding
+from .contract import SignatureKeys
 from .flags import NOT_QUANTIZED, SAVED_MODEL
 
 FORMAT_VERSION = 2  # a field that format 1 lacks has a default, which is true of those exports
@@ -68,13 +69,8 @@ class Origin:
     averaged: Sequence[str] = field(default_factory=list)  # the checkpoints, if it is their mean
     ensemble: Sequence[str] = field(default_factory=list)  # the further runs and their checkpoints
     dev_check: str = ""  # how much of the trainer's own output it reproduces
+    float32_agreement: str = ""  # how many translations an approximate export leaves the same
     sweep_fingerprint: str = ""
-
-
-@dataclass(frozen=True)
-class SignatureKeys:
-    inputs: Sequence[str]
-    outputs: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -121,6 +117,7 @@ class Manifest:
 
     def write(self, version_dir: Path) -> None:
         stored = {**dataclasses.asdict(self), "approximate": self.approximate}
+        (version_dir / FILE).parent.mkdir(parents=True, exist_ok=True)
         (version_dir / FILE).write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
 
     @classmethod

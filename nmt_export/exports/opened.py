@@ -10,6 +10,7 @@ from typing_extensions import Protocol
 
 from ..errors import OptionError
 from ..options import Decoding
+from .flags import ONNX
 from .manifest import Manifest
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ def open_export(version_dir: Path, threads: int | None = None) -> OpenExport:
     """`threads` is by default the number of cores that this process may use."""
     manifest = Manifest.read(version_dir)
     check_threads(threads)
+    if manifest.format == ONNX:
+        from ..backends.onnx.opened import OnnxExport
+
+        return OnnxExport(version_dir, manifest, threads or usable_cores())
     from ..backends.tensorflow.servable import SavedExport
 
     return SavedExport.open(version_dir, manifest, threads or usable_cores())

@@ -16,13 +16,14 @@ log = logging.getLogger(__name__)
 
 MODEL_FILE = "saved_model.pb"
 ONNX_FILE = "model.onnx"
+ONNX_WEIGHTS_FILE = "weights.bin"
 SIZES_FILE = manifest.FILE.with_name("sizes.json")
 MAX_VERSION = 2**63 - 1
 
 _MODEL_FILES = {SAVED_MODEL: MODEL_FILE, ONNX: ONNX_FILE}
 _WEIGHT_FILES = {
     SAVED_MODEL: ("variables/variables.index", "variables/variables.data-00000-of-00001"),
-    ONNX: ("weights.bin",),
+    ONNX: (ONNX_WEIGHTS_FILE,),
 }
 
 

@@ -9,8 +9,6 @@ from . import contract
 STRING, FLOAT, INT32, BOOL = "DT_STRING", "DT_FLOAT", "DT_INT32", "DT_BOOL"
 BATCH, BEAM, TIME, SOURCE = "batch", "beam", "time", "source"
 
-SCORING_SIGNATURES = ("score", "score_tokens")
-
 
 class Tensor(NamedTuple):
     name: str  # in a SavedModel's graph
@@ -44,6 +42,6 @@ def input_of(signature: str, key: str) -> Tensor:
 
 def output_of(signature: str, key: str) -> Tensor:
     dtype, axes = _OUTPUTS[key]
-    if signature in SCORING_SIGNATURES:
+    if signature in contract.SCORING:
         axes = tuple(axis for axis in axes if axis != BEAM)
     return Tensor(f"{signature}/{key}:0", dtype, axes)

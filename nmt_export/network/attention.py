@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
-from ..backends.tensorflow.compat import Tensor, tf
-from ..backends.tensorflow.linear import Linear
-from ..backends.tensorflow.store import Store
-from . import weights as model
+from ..backends.ops import Array, Linear, NetworkOps
+from . import weights
 from .encoder import Encoded, source_width
 from .rows import Rows
 
 
-def luong(queries: Tensor, keys: Tensor, rows: Rows) -> Tensor:
+def luong(queries: Array, keys: Array, rows: Rows) -> Array:
     """key · query (Luong et al., 2015).
 
     [rows, units] and [sentences, source, units] to [rows, source]
@@ -20,40 +19,43 @@ def luong(queries: Tensor, keys: Tensor, rows: Rows) -> Tensor:
     return rows.times_own(queries, keys, transpose=True)
 
 
-def bahdanau(queries: Tensor, keys: Tensor, rows: Rows, vector: Tensor) -> Tensor:
+def bahdanau(ops: NetworkOps, queries: Array, keys: Array, rows: Rows, vector: Array) -> Array:
     """vector · tanh(key + query) (Bahdanau et al., 2015), with the same shapes."""
-    hidden = tf.tanh(tf.gather(keys, rows.sentences) + queries[:, None])  # [rows, source, units]
-    scores = tf.matmul(tf.reshape(hidden, [-1, tf.size(vector)]), vector)
-    return tf.reshape(scores, tf.shape(hidden)[:2])
+    hidden = ops.tanh(ops.gather(keys, rows.sentences) + queries[:, None])  # [rows, source, units]
+    scores = ops.matmul(ops.reshape(hidden, [-1, ops.length(vector)]), vector)
+    return ops.reshape(scores, [rows.count, -1])
 
 
-def project(encoded: Encoded, linear: Linear) -> Tensor:
+def project(ops: NetworkOps, encoded: Encoded, linear: Linear) -> Array:
     """[sentences, source, n]: a product made once per sentence instead of once per row and step."""
-    return tf.gather(linear(encoded.memory), encoded.positions)
+    return ops.gather(linear(encoded.memory), encoded.positions)
+
+
+class Keys(NamedTuple):
+    keys: Array  # [sentences, source, units]
+    mask: Array  # [sentences, source], to add to scores
 
 
 class Attention:
-    def __init__(self, store: Store, weights: model.Attention) -> None:
-        self._keys = Linear(store, "attention/keys", weights.key_kernel, weights.key_bias)
+    def __init__(self, ops: NetworkOps, name: str, attention: weights.Attention) -> None:
+        self._ops = ops
+        self._keys = ops.linear(f"{name}/keys", attention.key_kernel, attention.key_bias)
         self._additive = None
-        if weights.query_kernel is not None and weights.vector is not None:
-            query = Linear(store, "attention/query", weights.query_kernel)
-            self._additive = query, store.variable("attention/vector", weights.vector[:, None])
+        if attention.query_kernel is not None and attention.vector is not None:
+            query = ops.linear(f"{name}/query", attention.query_kernel)
+            self._additive = query, ops.stored(f"{name}/vector", attention.vector[:, None])
 
-    def prepare(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
-        """The keys, and a [sentences, source] mask to add to scores."""
-        inside = tf.sequence_mask(encoded.lengths, source_width(encoded.lengths))
-        return project(encoded, self._keys), tf.where_v2(inside, 0.0, -math.inf)
+    def prepare(self, encoded: Encoded, lengths: Array) -> Keys:
+        inside = self._ops.range(source_width(lengths)) < lengths[:, None]
+        mask = self._ops.where(inside, 0.0, -math.inf)
+        return Keys(project(self._ops, encoded, self._keys), mask)
 
-    def align(self, queries: Tensor, prepared: tuple[Tensor, Tensor], rows: Rows) -> Tensor:
+    def align(self, queries: Array, prepared: Keys, rows: Rows) -> Array:
         """[rows, source], each row summing to 1."""
-        keys, mask = prepared
+        ops = self._ops
         if self._additive:
             query, vector = self._additive
-            scores = bahdanau(query(queries), keys, rows, vector)
+            scores = bahdanau(ops, query(queries), prepared.keys, rows, vector)
         else:
-            scores = luong(queries, keys, rows)
-        scores += tf.gather(mask, rows.sentences)
-        # oneDNN would compile its Softmax anew for each shape, and every step has a new one.
-        weights = tf.exp(scores - tf.reduce_max(scores, 1, keepdims=True))
-        return weights / tf.reduce_sum(weights, 1, keepdims=True)
+            scores = luong(queries, prepared.keys, rows)
+        return ops.softmax(scores + ops.gather(prepared.mask, rows.sentences))

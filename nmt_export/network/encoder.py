@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import NamedTuple, Sequence
 
-from ..backends.tensorflow.compat import Tensor, tf
-from ..backends.tensorflow.loops import Tapes, loop
-from ..backends.tensorflow.store import Store
-from . import weights as model
+from ..backends.ops import Array, NetworkOps
+from . import weights
 from .cells import Layer, State
 from .ragged import Ragged
 
 
-def source_width(lengths: Tensor) -> Tensor:
+def source_width(lengths: Array) -> Array:
     """The size of attention's source axis, for lengths that come longest first.
 
     It is rounded up because oneDNN compiles and keeps a batched product for each shape it meets.
@@ -27,85 +24,94 @@ class Packing:
     Sentences come longest first, so those that reach a time step are always the leading ones.
     """
 
-    def __init__(self, lengths: Tensor) -> None:
-        present = tf.range(lengths[0])[:, None] < lengths  # [time, sentences]
-        self.time, self.sentence = tf.unstack(tf.cast(tf.where(present), tf.int32), 2, axis=1)
-        self.counts = tf.reduce_sum(tf.cast(present, tf.int32), 1)  # [time]
-        self.starts = tf.cumsum(self.counts, exclusive=True)
-        sentences = tf.range(tf.size(lengths))
-        self.last = self._at(lengths - 1, sentences)  # [sentences]
+    def __init__(self, ops: NetworkOps, lengths: Array) -> None:
+        def at(time: Array, sentence: Array) -> Array:
+            return ops.gather(self.starts, time) + sentence
+
+        self.steps, sentence_count = lengths[0], ops.length(lengths)
+        present = ops.range(self.steps)[:, None] < lengths  # [time, sentences]
+        cells = ops.true_at(present)
+        self.time, self.sentence = cells // sentence_count, cells % sentence_count  # [tokens]
+        self.counts = ops.sum(ops.cast(present, int), 1)  # [time]
+        self.starts = ops.cumsum(self.counts, exclusive=True)
+        sentences, last_times = ops.range(sentence_count), lengths - 1
+        self.last = at(last_times, sentences)  # [sentences]
         # Gathering by `mirror` reverses each sentence.
-        self.mirror = self._at(tf.gather(lengths, self.sentence) - 1 - self.time, self.sentence)
-        clamped = tf.minimum(tf.range(source_width(lengths)), lengths[:, None] - 1)
-        self.padded = self._at(clamped, sentences[:, None])  # [sentences, time]
-
-    def _at(self, time: Tensor, sentence: Tensor) -> Tensor:
-        return tf.gather(self.starts, time) + sentence
+        self.mirror = at(ops.gather(last_times, self.sentence) - self.time, self.sentence)
+        clamped = ops.minimum(ops.range(source_width(lengths)), last_times[:, None])
+        self.padded = at(clamped, sentences[:, None])  # [sentences, source]
 
 
-@dataclass(frozen=True)
-class Encoded:
-    memory: Tensor  # [tokens, width], packed
-    positions: Tensor  # [sentences, source]: each source token's row in `memory`
-    lengths: Tensor  # [sentences]
+class Encoded(NamedTuple):
+    memory: Array  # [tokens, width], packed
+    positions: Array  # [sentences, source]: each source token's row in `memory`
     states: Sequence[State]  # one for each decoder layer, if depths are equal
 
 
+class Stack:
+    """Layers that run over whole sentences in one direction."""
+
+    def __init__(
+        self, ops: NetworkOps, name: str, cells: Sequence[weights.Cell], bounded: bool
+    ) -> None:
+        """`bounded` says whether the first layer's inputs are."""
+        self._ops = ops
+        self._layers = []
+        for index, cell in enumerate(cells):
+            scope = f"{name}_{index}"
+            from_input = ops.linear(f"{scope}/input", cell.input_kernel, cell.bias, bounded)
+            self._layers.append((from_input, Layer(ops, scope, cell)))
+            bounded = not cell.residual
+
+    def __call__(self, values: Array, packing: Packing) -> tuple[Array, list[State]]:
+        """The top layer's packed outputs, and each layer's last state."""
+        finals = []
+        for from_input, layer in self._layers:
+            states = self._run(layer, from_input(values), packing)  # one large product
+            finals.append(tuple(self._ops.gather(part, packing.last) for part in states))
+            values = layer.output(values, states[0])
+        return values, finals
+
+    def _run(self, layer: Layer, products: Array, packing: Packing) -> list[Array]:
+        """The state after every token, packed."""
+        ops = self._ops
+
+        def advance(time: Array, state: State) -> tuple[State, State]:
+            start, count = ops.gather(packing.starts, time), ops.gather(packing.counts, time)
+            state = tuple(part[:count] for part in state)
+            x = products[start : start + count]
+            state = layer.advance(x, layer.from_state(state[0]), state)
+            return state, state
+
+        first = layer.zero_state(packing.counts[0])
+        kinds = [float for _ in first]
+        return ops.loop(lambda time, _: time < packing.steps, advance, first, kinds)[1]
+
+
 class Encoder:
-    def __init__(self, store: Store, weights: model.Encoder, embedding: Tensor, reverse: bool):
-        self._embedding = embedding
-        self._reverse = reverse
-        self._forward, self._backward, self._upper = (
-            [
-                Layer(store, f"encoder/{name}_{i}", cell)
-                for i, cell in enumerate(getattr(weights, name))
-            ]
-            for name in ("forward", "backward", "upper")
-        )
+    def __init__(self, ops: NetworkOps, name: str, encoder: weights.Encoder) -> None:
+        self._ops, self._reverses = ops, encoder.source_reverse
+        self._embed = ops.embedding(f"{name}/embedding", encoder.embedding)
+        self._both_ways, self._has_upper = bool(encoder.forward), bool(encoder.upper)
+        self._forward = Stack(ops, f"{name}/forward", encoder.forward, bounded=False)
+        self._backward = Stack(ops, f"{name}/backward", encoder.backward, bounded=False)
+        bounded = self._both_ways and not encoder.forward[-1].residual
+        self._upper = Stack(ops, f"{name}/upper", encoder.upper, bounded)
 
     def __call__(self, source: Ragged) -> Encoded:
         """`source` holds ids, longest sentence first and none empty."""
-        packing = Packing(source.lengths)
-        ids, positions = source.at(packing.sentence, packing.time), packing.padded
-        if self._reverse:  # attention still sees the tokens in the caller's order
-            ids, positions = tf.gather(ids, packing.mirror), tf.gather(packing.mirror, positions)
-        values = tf.gather(self._embedding, ids)
+        ops = self._ops
+        packing = Packing(ops, source.lengths)
+        ids, positions = source.at(ops, packing.sentence, packing.time), packing.padded
+        if self._reverses:  # attention still sees the tokens in the caller's order
+            ids, positions = ops.gather(ids, packing.mirror), ops.gather(packing.mirror, positions)
+        values = self._embed(ids)
         states: list[State] = []
-        if self._forward:
-            ahead, forward = _run_stack(self._forward, values, packing)
-            behind, backward = _run_stack(
-                self._backward, tf.gather(values, packing.mirror), packing
-            )
-            values = tf.concat([ahead, tf.gather(behind, packing.mirror)], 1)
+        if self._both_ways:
+            ahead, forward = self._forward(values, packing)
+            behind, backward = self._backward(ops.gather(values, packing.mirror), packing)
+            values = ops.concat([ahead, ops.gather(behind, packing.mirror)], 1)
             alternating = [state for pair in zip(forward, backward) for state in pair]
-            states = backward if self._upper else alternating
-        values, upper = _run_stack(self._upper, values, packing)
-        return Encoded(values, positions, source.lengths, states + upper)
-
-
-def _run_stack(
-    layers: Sequence[Layer], values: Tensor, packing: Packing
-) -> tuple[Tensor, list[State]]:
-    finals = []
-    for layer in layers:
-        states = _run_layer(layer, values, packing)
-        finals.append(tuple(tf.gather(part, packing.last) for part in states))
-        values = layer.output(values, states[0])
-    return values, finals
-
-
-def _run_layer(layer: Layer, inputs: Tensor, packing: Packing) -> list[Tensor]:
-    """The state after every token, packed."""
-    products = layer.from_input(inputs)  # one large product instead of one a step
-    tapes = Tapes([tf.float32] * layer.state_parts)
-
-    def advance(carried: Any) -> Any:
-        time, state, flows = carried
-        start, count = tf.gather(packing.starts, time), tf.gather(packing.counts, time)
-        state = tuple(part[:count] for part in state)
-        state = layer.advance(products[start : start + count], layer.from_state(state[0]), state)
-        return time + 1, state, tapes.write(flows, time, state)
-
-    steps = tf.size(packing.counts)
-    first = (0, layer.zero_state(packing.counts[0]), tapes.flows)
-    return tapes.join(loop(lambda carried: carried[0] < steps, advance, first)[2])
+            states = backward if self._has_upper else alternating
+        values, upper = self._upper(values, packing)
+        return Encoded(values, positions, states + upper)

@@ -2,41 +2,52 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..backends.tensorflow.compat import Tensor, tf
-
-
-def true_at(mask: Tensor) -> Tensor:
-    """The flat indices of a mask's true values."""
-    return tf.cast(tf.reshape(tf.where(tf.reshape(mask, [-1])), [-1]), tf.int32)
+from ..backends.ops import Array, ArrayOps, Operand, Size
 
 
-def join_rows(strings: Tensor, rows: Tensor, row_count: Tensor, separator: str) -> Tensor:
-    joined = tf.raw_ops.UnsortedSegmentJoin(
-        inputs=strings, segment_ids=rows, num_segments=row_count, separator=separator
-    )
-    joined.set_shape([None])
-    return joined
+def gather_flat(ops: ArrayOps, values: Array, indices: Array) -> Array:
+    return ops.gather(ops.reshape(values, [-1]), indices)
 
 
-@dataclass(frozen=True)
-class Ragged:
-    values: Tensor  # flat
-    starts: Tensor  # [rows]
-    lengths: Tensor  # [rows]
+def highest(ops: ArrayOps, counts: Array) -> Array:
+    """The highest of some counts, or 0 if there are none."""
+    return ops.max(ops.concat([counts, ops.constant([0])]))
 
-    def take(self, rows: Tensor) -> Ragged:
-        return Ragged(self.values, tf.gather(self.starts, rows), tf.gather(self.lengths, rows))
 
-    def at(self, rows: Tensor, positions: Tensor) -> Tensor:
-        return tf.gather(self.values, tf.gather(self.starts, rows) + positions)
+def places_of(ops: ArrayOps, indices: Array, count: Size) -> Array:
+    """[count]: 1 + where each number stands in `indices`, which differ; 0 if it is absent."""
+    return ops.group_sum(ops.range(ops.length(indices)) + 1, indices, count)
 
-    def padded(self, width: Tensor, filler: object) -> Tensor:
+
+def placed(ops: ArrayOps, values: Array, indices: Array, count: Size, filler: Operand) -> Array:
+    """[count], with `values[i]` at `indices[i]` and `filler` elsewhere."""
+    return ops.gather(ops.concat([ops.fill([1], filler), values]), places_of(ops, indices, count))
+
+
+class Ragged(NamedTuple):
+    values: Array  # flat
+    starts: Array  # [rows]
+    lengths: Array  # [rows]
+
+    @classmethod
+    def of_padded(cls, ops: ArrayOps, padded: Array, lengths: Array) -> Ragged:
+        starts = ops.range(ops.length(padded)) * ops.length(padded, 1)
+        return cls(ops.reshape(padded, [-1]), starts, lengths)
+
+    def take(self, ops: ArrayOps, rows: Array) -> Ragged:
+        return Ragged(self.values, ops.gather(self.starts, rows), ops.gather(self.lengths, rows))
+
+    def at(self, ops: ArrayOps, rows: Array, positions: Array) -> Array:
+        return ops.gather(self.values, ops.gather(self.starts, rows) + positions)
+
+    def padded(self, ops: ArrayOps, width: Size, filler: Operand) -> Array:
         """[rows, width]"""
-        inside = tf.cast(tf.sequence_mask(self.lengths, width), tf.int32)
-        positions = self.starts[:, None] + tf.range(width)
-        return tf.gather(tf.concat([[filler], self.values], 0), (positions + 1) * inside)
+        columns = ops.range(width)
+        inside = ops.cast(columns < self.lengths[:, None], int)
+        after_filler = self.starts[:, None] + columns + 1
+        return ops.gather(ops.concat([ops.fill([1], filler), self.values]), after_filler * inside)
 
-    def longest(self) -> Tensor:
-        return tf.maximum(tf.reduce_max(self.lengths), 0)
+    def longest(self, ops: ArrayOps) -> Array:
+        return highest(ops, self.lengths)

@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from ..backends.tensorflow.compat import Tensor, tf
-from .ragged import true_at
+from ..backends.ops import Array, NetworkOps
 
 
 class Rows:
-    """Each sentence has `beam` slots, and only a live slot has a row in the model's tensors.
+    """Each sentence has `beam` slots, and only a live slot has a row in the model's arrays."""
 
-    Attention multiplies by each sentence's own memory, so it needs slots side by side again. It
-    works on the window from the first to the last sentence that still has a live slot.
-    """
-
-    def __init__(self, live: Tensor, width: Tensor) -> None:
+    def __init__(self, ops: NetworkOps, live: Array, sentence_count: Array, width: Array) -> None:
         """`live` is [sentences, beam]."""
+        self._ops, self._width = ops, width
         self.live = live
-        self.slots = true_at(live)  # [rows]: sentence * beam + place
+        self.slots = ops.true_at(live)  # [rows]: sentence * beam + place
         self.sentences = self.slots // width  # [rows]
-        live_so_far = tf.cumsum(tf.cast(tf.reshape(live, [-1]), tf.int32))
+        self.count = ops.length(self.slots)
+        live_so_far = ops.cumsum(ops.cast(ops.reshape(live, [-1]), int))
         # A slot that is not live gets some other row, whose values are then ignored.
-        self.of_slot = tf.reshape(tf.maximum(live_so_far - 1, 0), tf.shape(live))
-        self._first, self._stop = self.sentences[0], self.sentences[-1] + 1
-        self._window_rows = self.of_slot[self._first : self._stop]
-        self._window_slots = self.slots - self._first * width
-        self._one_sentence = tf.equal(self._first + 1, self._stop)
+        self.of_slot = ops.reshape(ops.maximum(live_so_far - 1, 0), [sentence_count, width])
+        if ops.slices_are_views:  # then leave out the finished sentences at either end
+            self._first, self._stop = self.sentences[0], self.sentences[-1] + 1
+            self._window_rows = self.of_slot[self._first : self._stop]
+            self._window_slots = self.slots - self._first * width
+            self._one_sentence = ops.equal(self._first + 1, self._stop)
 
-    def times_own(self, by_row: Tensor, by_sentence: Tensor, transpose: bool = False) -> Tensor:
+    def times_own(self, by_row: Array, by_sentence: Array, transpose: bool = False) -> Array:
         """Each row times its sentence's matrix: [rows, m] and [sentences, m, n] to [rows, n]."""
+        ops = self._ops
 
-        def batched() -> Tensor:
-            window = by_sentence[self._first : self._stop]  # a view, not a copy
-            by_slot = tf.matmul(tf.gather(by_row, self._window_rows), window, transpose_b=transpose)
-            return tf.gather(tf.reshape(by_slot, [-1, tf.shape(by_slot)[2]]), self._window_slots)
+        def by_slots(matrices: Array, rows: Array, slots: Array) -> Array:
+            products = ops.matmul(ops.gather(by_row, rows), matrices, transpose)  # [.., beam, n]
+            return ops.gather(ops.reshape(products, [-1, ops.length(products, 2)]), slots)
 
-        def single() -> Tensor:
-            return tf.matmul(by_row, by_sentence[self._first], transpose_b=transpose)
-
-        return tf.cond(self._one_sentence, single, batched)
+        if not ops.slices_are_views:
+            return by_slots(by_sentence, self.of_slot, self.slots)
+        return ops.cond(
+            self._one_sentence,
+            lambda: ops.matmul(by_row, by_sentence[self._first], transpose),
+            lambda: by_slots(
+                by_sentence[self._first : self._stop], self._window_rows, self._window_slots
+            ),
+        )

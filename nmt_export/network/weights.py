@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
+from typing import Any, Mapping, Sequence
 
 from numpy import ndarray
 
@@ -33,6 +33,7 @@ class Encoder:
     forward: Sequence[Cell]
     backward: Sequence[Cell]
     upper: Sequence[Cell]
+    source_reverse: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,3 +63,14 @@ class Decoder:
 class Network:
     encoder: Encoder | None  # a language model has none
     decoder: Decoder
+
+
+def parameter_count(part: Any) -> int:
+    """Of a network or any part of one. A shared embedding counts on both sides."""
+    if isinstance(part, ndarray):
+        return int(part.size)
+    if is_dataclass(part):
+        part = vars(part)
+    if isinstance(part, Mapping):
+        part = list(part.values())
+    return sum(map(parameter_count, part)) if isinstance(part, (list, tuple)) else 0

@@ -61,7 +61,7 @@ def read_model(run: Run) -> tuple[Reading, Architecture, Network]:
         if faults or not arch:
             raise ModelError.gathered(run.prefix, faults)
     mapper = variables.Mapper(arch, bundle.shapes, lambda name, _: weights[name], old_layout)
-    return reading, arch, mapper.network(source, target)
+    return reading, arch, mapper.network(source, target, reading.text.source_reverse)
 
 
 def read_text(sides: Sides, sizes: tuple[int, int]) -> Reading:

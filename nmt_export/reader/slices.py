@@ -9,8 +9,8 @@ from __future__ import annotations
 import io
 from typing import Iterator
 
+from ..backends.protowire import read_varint
 from ..backends.tensorflow.compat import BundleEntryProto
-from ..backends.tensorflow.protowire import read_varint
 
 _FOOTER_BYTES = 48
 

@@ -8,7 +8,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
-from ..backends.tensorflow.protowire import fields
+from ..backends.protowire import fields
 from ..errors import ModelError, OptionError
 from ..text.files import read_lines
 from ..text.subwords import WORD_END, BpeCodes, SentencePieces, Subwords
@@ -76,6 +76,7 @@ def read_sentencepiece(path: Path) -> SentencePieces:
         }
 
     return SentencePieces(
+        serialized=serialized,
         algorithm=algorithm,
         scores=of_type(_NORMAL),
         user_symbols=list(of_type(_USER_DEFINED)),

@@ -7,7 +7,7 @@ lists what a checkpoint must hold; run with a reader it loads the weights.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 import numpy as np
@@ -113,8 +113,11 @@ class Mapper:
     take: Take
     old_gnmt_layout: bool = False
 
-    def network(self, source_embedding: np.ndarray, target_embedding: np.ndarray) -> Network:
+    def network(
+        self, source_embedding: np.ndarray, target_embedding: np.ndarray, reverses: bool = False
+    ) -> Network:
         encoder = None if self.arch.encoder_type == "none" else self._encoder(source_embedding)
+        encoder = encoder and replace(encoder, source_reverse=reverses)
         return Network(encoder, self._decoder(target_embedding))
 
     def _encoder(self, embedding: np.ndarray) -> Encoder:

@@ -99,11 +99,12 @@ class Steering:
 
 
 def scoring_flags(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A score is the model's own under any search options, but a phrase would seem to hold."""
     given = Steering.of(options)
-    for name in (*given.flags, *given.phrase_names):
-        if name not in _SCORING_FLAGS:
-            raise OptionError(f"scoring runs no search, so --{name} has no effect. Leave it out.")
-    return given.flags
+    for name in given.phrase_names:
+        raise OptionError(f"scoring runs no search, so --{name} has no effect. Leave it out.")
+    Decoding().updated(**given.flags)
+    return {name: value for name, value in given.flags.items() if name in _SCORING_FLAGS}
 
 
 def guessed_decoding(flags: Mapping[str, Any]) -> Decoding:

@@ -8,159 +8,189 @@ next step on both count. A sentence keeps the order and scores of its own last s
 from __future__ import annotations
 
 import math
-from typing import Any, Callable, NamedTuple, Sequence, Tuple
+from typing import Any, NamedTuple
 
-from ..backends.tensorflow.compat import Tensor, tf
-from ..backends.tensorflow.loops import Tapes, loop
+from ..backends.ops import Array, NetworkOps
+from ..network.decoder import Parents
+from ..network.model import Step
+from ..network.output import Logits
+from ..network.ragged import gather_flat
 from ..network.rows import Rows
-from .candidates import Proposer, gather_flat
+from .candidates import Candidates, Proposer
 from .hypotheses import NO_TOKEN
+from .pieces import Paths
 from .rules import Rules
-
-# (state, each row's parent row, each row's last token, rows)
-#     -> (logits [rows, vocabulary] in column tiles, alignments [rows, source], state)
-Step = Callable[[Any, Tensor, Tensor, Rows], Tuple[Sequence[Tensor], Tensor, Any]]
-
-
-class Symbols(NamedTuple):
-    words: int  # the size of the target vocabulary
-    sos: int
-    eos: int
 
 
 class Beams(NamedTuple):
     """All [sentences, beam], best first."""
 
-    live: Tensor  # bool
-    tokens: Tensor  # int32: the last token
-    rows: Tensor  # int32: the row of the last step that each grew from
-    log_probs: Tensor  # -inf where a slot holds no hypothesis
-    scores: Tensor  # what a slot that is not live competes with
+    live: Array  # bool
+    tokens: Array  # the last token
+    rows: Array  # the row of the last step that each grew from
+    log_probs: Array  # -inf where a slot holds no hypothesis
+    scores: Array  # what a slot that is not live competes with
+
+
+class Outcome(NamedTuple):
+    slots: Array  # [sentences, beam]: the last step's slots, best first
+    scores: Array  # [sentences, beam]
+    log_probs: Array  # [sentences, beam]
+    unmet: Array  # [sentences]
+
+
+class Guide:
+    """Leads a search to the likeliest words. `steering.Steering` has other aims too."""
+
+    def __init__(self, ops: NetworkOps, rules: Rules, columns: Array) -> None:
+        self._ops, self._rules = ops, rules
+        self._propose = Proposer(ops, rules, columns)
+
+    def first_state(self) -> Any:
+        return ()
+
+    def candidates(
+        self, state: Any, logits: Logits, beams: Beams, rows: Rows, time: Array
+    ) -> Candidates:
+        return self._propose(logits, beams.log_probs, rows)
+
+    def followed(self, state: Any, logits: Logits, beams: Beams, parent_slots: Array) -> Any:
+        """The state of the next beams, which grew from `parent_slots` by these logits."""
+        return ()
+
+    def model_log_probs(self, state: Any, beams: Beams) -> Array:
+        """[sentences, beam]: by the model alone, whatever the search went by."""
+        return beams.log_probs
+
+    def outcome(self, state: Any, beams: Beams) -> Outcome:
+        all_met = self._ops.fill([self._rules.sentences], False)
+        slots = own_slots(self._ops, self._rules)
+        return Outcome(slots, beams.scores, self.model_log_probs(state, beams), all_met)
 
 
 class Carried(NamedTuple):
-    time: Tensor
     beams: Beams
     model_state: Any
-    coverage: Tensor  # [rows, source]: attention summed over a row's steps
-    rows_so_far: Tensor
-    flows: Sequence[Tensor]
-
-
-class Found(NamedTuple):
-    scores: Tensor  # [sentences, beam]
-    log_probs: Tensor  # [sentences, beam]
-    tokens: Tensor  # [time, sentences, beam], then NO_TOKEN once a beam has ended or stopped
-    token_log_probs: Tensor  # [time, sentences, beam]
-    alignment_rows: Tensor  # [time, sentences, beam]: rows of `alignments`
-    alignments: Tensor  # [rows of all steps, source]
+    guide_state: Any
+    coverage: Array  # [rows, source]: attention summed over a row's steps
 
 
 def search(
-    step: Step, model_state: Any, source_width: Tensor, symbols: Symbols, rules: Rules
-) -> Found:
-    sentences = tf.size(rules.limits)
-    proposer = Proposer(symbols.words, symbols.eos, rules.ban_unk, sentences, rules.width)
-    select = Selector(rules, symbols.eos)
-    tapes = Tapes([tf.int32, tf.int32, tf.float32, tf.int32, tf.float32])
+    ops: NetworkOps, step: Step, model_state: Any, source_width: Array, rules: Rules, guide: Guide
+) -> Paths:
+    select = Selector(ops, rules)
 
-    def advance(carried: Carried) -> Carried:
-        time, beams = carried.time, carried.beams
-        rows = Rows(beams.live, rules.width)
-        parents, tokens = gather_flat(beams.rows, rows.slots), gather_flat(beams.tokens, rows.slots)
+    def advance(time: Array, carried: Carried) -> tuple[Carried, list[Array]]:
+        beams = carried.beams
+        rows = Rows(ops, beams.live, rules.sentences, rules.width)
+        parents = Parents(ops, gather_flat(ops, beams.rows, rows.slots))
+        tokens = gather_flat(ops, beams.tokens, rows.slots)
         logits, alignments, state = step(carried.model_state, parents, tokens, rows)
-        coverage = tf.gather(carried.coverage, parents) + alignments
-        candidates = proposer(logits, beams.log_probs, rows, rules.narrowing(proposer, time, rows))
+        coverage = parents.inherited(carried.coverage) + alignments
+        candidates = guide.candidates(carried.guide_state, logits, beams, rows, time)
         beams, parent_slots = select(beams, candidates, rows, coverage, time)
-        record = (parent_slots, beams.tokens, beams.log_probs, beams.rows + carried.rows_so_far)
-        flows = tapes.write(carried.flows, time, [*record, alignments])
-        return Carried(
-            time + 1, beams, state, coverage, carried.rows_so_far + tf.size(tokens), flows
-        )
+        guide_state = guide.followed(carried.guide_state, logits, beams, parent_slots)
+        log_probs = guide.model_log_probs(guide_state, beams)
+        record = [parent_slots, beams.tokens, log_probs, ops.gather(alignments, beams.rows)]
+        return Carried(beams, state, guide_state, coverage), record
 
-    no_coverage = tf.zeros([sentences, source_width])
-    first = Carried(
-        0,
-        _first_beams(sentences, rules.width, symbols.sos),
-        model_state,
-        no_coverage,
-        0,
-        tapes.flows,
-    )
-    last = loop(lambda carried: tf.reduce_any(carried.beams.live), advance, first)
-
-    parent_slots, tokens, log_probs, alignment_rows, alignments = tapes.join(last.flows)
-    paths = trace_back(tf.reshape(parent_slots, [last.time, sentences, rules.width]))
-    running = gather_flat(log_probs, paths)
-    return Found(
-        scores=last.beams.scores,
-        log_probs=last.beams.log_probs,
-        tokens=gather_flat(tokens, paths),
-        token_log_probs=running - tf.pad(running[:-1], [[1, 0], [0, 0], [0, 0]]),
-        alignment_rows=gather_flat(alignment_rows, paths),
-        alignments=alignments,
+    no_coverage = ops.fill([rules.sentences, source_width], 0.0)
+    first = Carried(_first_beams(ops, rules), model_state, guide.first_state(), no_coverage)
+    last, (parent_slots, tokens, log_probs, alignments) = ops.loop(
+        lambda _, carried: ops.any(carried.beams.live),
+        advance,
+        first,
+        collects=(int, int, float, float),
+        even=True,
     )
 
+    outcome = guide.outcome(last.guide_state, last.beams)
+    by_time = ops.reshape(parent_slots, [-1, rules.sentences, rules.width])
+    paths = trace_back(ops, by_time, outcome.slots)
+    running = gather_flat(ops, log_probs, paths)  # [time, sentences, beam]
+    before = ops.concat([ops.fill([1, rules.sentences, rules.width], 0.0), running[:-1]])
+    return Paths(
+        scores=outcome.scores,
+        log_probs=outcome.log_probs,
+        unmet=outcome.unmet,
+        tokens=gather_flat(ops, tokens, paths),
+        token_log_probs=running - before,
+        alignment_rows=paths,
+        alignments=ops.reshape(alignments, [-1, source_width]),
+    )
 
-def _first_beams(sentences: Tensor, width: Tensor, sos: int) -> Beams:
-    zeros = tf.zeros([sentences, width], tf.int32)
-    live = tf.equal(zeros, tf.range(width))
-    log_probs = tf.where_v2(live, 0.0, -math.inf)
-    return Beams(live, zeros + sos, zeros + tf.range(sentences)[:, None], log_probs, log_probs)
+
+def own_slots(ops: NetworkOps, rules: Rules) -> Array:
+    """[sentences, beam]: sentence * beam + place"""
+    return ops.reshape(ops.range(rules.sentences * rules.width), [rules.sentences, rules.width])
+
+
+def _first_beams(ops: NetworkOps, rules: Rules) -> Beams:
+    """One live slot a sentence, whose row is the sentence's in the model's first state."""
+    slots = own_slots(ops, rules)
+    live = ops.equal(slots % rules.width, 0)
+    log_probs = ops.where(live, 0.0, -math.inf)
+    tokens = ops.fill([rules.sentences, rules.width], rules.sos)
+    return Beams(live, tokens, slots // rules.width, log_probs, log_probs)
 
 
 class Selector:
-    """Fills the slots from the best words and from each slot's ending, old or new."""
+    """Fills the slots from 2 × beam candidates: the best words, then each slot's ending.
 
-    def __init__(self, rules: Rules, eos: int) -> None:
-        self._rules = rules
-        sentences = tf.size(rules.limits)
-        self._own_slots = tf.reshape(tf.range(sentences * rules.width), [sentences, rules.width])
-        self._first_candidate = 2 * self._own_slots[:, :1]
-        self._eos = eos
-        self._limits = rules.limits[:, None]
+    The ending of a live slot is new, and that of any other is the slot as it stands.
+    """
+
+    def __init__(self, ops: NetworkOps, rules: Rules) -> None:
+        self._ops, self._rules = ops, rules
+        self._own_slots = own_slots(ops, rules)
+        self._first_candidate = 2 * self._own_slots[:, :1]  # [sentences, 1]
 
     def __call__(
-        self, beams: Beams, words: Any, rows: Rows, coverage: Tensor, time: Tensor
-    ) -> tuple[Beams, Tensor]:
-        """The next beams, and the slots that they came from."""
-        rules = self._rules
-        penalty, end_penalty = rules.length_penalty(time + 1), rules.length_penalty(time)
+        self, beams: Beams, words: Candidates, rows: Rows, coverage: Array, time: Array
+    ) -> tuple[Beams, Array]:
+        """The next beams, and the slots that they came from. All arrays are [sentences, beam]."""
+        ops, rules = self._ops, self._rules
+
+        # Rank. A new ending's length leaves the end symbol out, so it is one less than a word's.
+        word_penalty, end_penalty = rules.length_penalty(time + 1), rules.length_penalty(time)
         ending = words.end_log_probs + rules.early_end_penalty(time)
-        end_scores = tf.where(beams.live, ending / end_penalty, beams.scores)
-        scores, best = tf.math.top_k(
-            tf.concat([words.log_probs / penalty, end_scores], 1), rules.width
-        )
-        chosen = best + self._first_candidate
+        end_scores = ops.where(beams.live, ending / end_penalty, beams.scores)
+        ranked = ops.concat([words.log_probs / word_penalty, end_scores], 1)
+        scores, best = ops.top_k(ranked, rules.width)
+        chosen = best + self._first_candidate  # flat in [sentences, 2 * beam]
 
-        def pick(of_words: Tensor, of_ends: Tensor) -> Tensor:
-            return gather_flat(tf.concat([of_words, of_ends], 1), chosen)
+        # Take over what the winners bring.
+        def pick(of_words: Array, of_endings: Array) -> Array:
+            return gather_flat(ops, ops.concat([of_words, of_endings], 1), chosen)
 
-        parent_slots = pick(tf.gather(rows.slots, words.rows), self._own_slots)
-        parent_rows = gather_flat(rows.of_slot, parent_slots)
-        log_probs = pick(words.log_probs, tf.where(beams.live, ending, beams.log_probs))
+        parent_slots = pick(ops.gather(rows.slots, words.rows), self._own_slots)
+        parent_rows = gather_flat(ops, rows.of_slot, parent_slots)
+        tokens = pick(words.tokens, ops.where(beams.live, rules.eos, NO_TOKEN))
+        log_probs = pick(words.log_probs, ops.where(beams.live, ending, beams.log_probs))
+
+        # A sentence goes on while a word won a slot and there is room for another.
         grows = rules.worth_growing(scores, (best < rules.width) & (scores > -math.inf))
-        goes_on = tf.reduce_any(grows, 1, keepdims=True) & (time + 1 < self._limits)
-        settled = log_probs / penalty + tf.gather(rules.coverage_penalty(coverage), parent_rows)
-        scores = tf.where(gather_flat(beams.live, parent_slots) & goes_on, settled, scores)
-        tokens = pick(words.tokens, tf.where_v2(beams.live, self._eos, NO_TOKEN))
+        goes_on = ops.any(grows, 1, keepdims=True) & (time < rules.last_time)
+
+        # If it does, a beam that has just ended competes from now on with its full penalties.
+        settled = log_probs / word_penalty + rules.coverage_penalty(coverage, parent_rows)
+        is_new = gather_flat(ops, beams.live, parent_slots)
+        scores = ops.where(is_new & goes_on, settled, scores)
         return Beams(grows & goes_on, tokens, parent_rows, log_probs, scores), parent_slots
 
 
-def trace_back(parent_slots: Tensor) -> Tensor:
-    """The path of each final beam, as flat indices into [time, sentences, beam].
+def trace_back(ops: NetworkOps, parent_slots: Array, last_slots: Array) -> Array:
+    """The paths that end in `last_slots`, as flat indices into [time, sentences, beam].
 
-    `parent_slots` has that shape and holds sentence * beam + place.
+    `parent_slots` has that shape, and both hold sentence * beam + place.
     """
-    shape = tf.shape(parent_slots)
-    slot_count = shape[1] * shape[2]
-    tapes = Tapes([tf.int32])
+    steps, flat = ops.length(parent_slots), ops.reshape(parent_slots, [-1])
+    slot_count, last_time = ops.length(flat) // steps, steps - 1
 
-    def retreat(carried: Any) -> Any:
-        time, slots, flows = carried
-        indices = time * slot_count + slots
-        return time - 1, gather_flat(parent_slots, indices), tapes.write(flows, time, [indices])
+    def retreat(back: Array, slots: Array) -> tuple[Array, list[Array]]:
+        indices = (last_time - back) * slot_count + slots
+        return ops.gather(flat, indices), [indices]
 
-    last = (shape[0] - 1, tf.range(slot_count), tapes.flows)
-    (paths,) = tapes.join(loop(lambda carried: carried[0] >= 0, retreat, last)[2])
-    return tf.reshape(paths, shape)
+    first = last_slots[None]
+    _, (backwards,) = ops.loop(lambda back, _: back < steps, retreat, first, [int], even=True)
+    return ops.gather(backwards, last_time - ops.range(steps))

@@ -1,4 +1,4 @@
-"""Each sentence's most likely continuations, found without a full log-softmax or top-k.
+"""Each sentence's most likely continuations, found without a top-k of the whole vocabulary.
 
 The vocabulary is cut into blocks. One of the k best words can only be in one of the k blocks
 with the highest peaks, so only those are searched. The result is exact.
@@ -7,79 +7,69 @@ with the highest peaks, so only those are searched. The result is exact.
 from __future__ import annotations
 
 import math
-from typing import Callable, NamedTuple, Sequence
+from typing import NamedTuple
 
-from ..backends.tensorflow.compat import Tensor, tf
+from ..backends.ops import Array, NetworkOps, Size
+from ..network.output import BLOCK, Logits
+from ..network.ragged import gather_flat
 from ..network.rows import Rows
 from ..text.vocabularies import UNKNOWN_ID
-
-BLOCK = 64
-_SAFE_EXPONENT = 60.0
-
-
-def gather_flat(values: Tensor, indices: Tensor) -> Tensor:
-    return tf.gather(tf.reshape(values, [-1]), indices)
+from .rules import Rules
 
 
 class Candidates(NamedTuple):
     """All [sentences, beam]. Log-probabilities are of whole hypotheses; -inf if there is none."""
 
-    log_probs: Tensor  # the best continuations other than the end symbol
-    tokens: Tensor
-    rows: Tensor  # the rows that they continue
-    end_log_probs: Tensor  # each slot, continued with the end symbol
+    log_probs: Array  # the best continuations other than the end symbol
+    tokens: Array
+    rows: Array  # the rows that they continue
+    end_log_probs: Array  # each slot, continued with the end symbol
 
 
 class Proposer:
-    def __init__(self, words: int, eos: int, ban_unk: Tensor, sentences: Tensor, width: Tensor):
-        self._blocks = math.ceil(words / BLOCK)
-        self.size = self._blocks * BLOCK  # logits are filled up to this with -inf
-        self._padding = self.size - words
-        self._eos, self._width = eos, width
-        self.bans = tf.one_hot(UNKNOWN_ID, self.size, tf.where_v2(ban_unk, -math.inf, 0.0), 0.0)
-        self.end_ban = tf.one_hot(eos, self.size, -math.inf, 0.0)
-        self._not_words = tf.reshape(self.bans + self.end_ban, [-1, BLOCK])
+    def __init__(self, ops: NetworkOps, rules: Rules, columns: Array) -> None:
+        """The logits have `columns` columns."""
+        self._ops, self._eos, self._width = ops, rules.eos, rules.width
+        self.columns, self._blocks = columns, columns // BLOCK
+        column = ops.range(columns)
+        self.bans = ops.where(ops.equal(column, UNKNOWN_ID) & rules.bans_unknown, -math.inf, 0.0)
+        self.end_ban = ops.where(ops.equal(column, rules.eos), -math.inf, 0.0)
+        self.not_words = self.bans + self.end_ban  # [columns]
+        self._not_words_by_block = ops.reshape(self.not_words, [-1, BLOCK])
         # A block may owe its peak to a token that is not proposed, so take that many more.
-        spoilt = len({UNKNOWN_ID // BLOCK, eos // BLOCK})
-        self._kept = width * min(1 + spoilt, self._blocks)
-        sentence = tf.range(sentences)[:, None]
-        self._first_slot, self._first_kept = sentence * width, sentence * self._kept * BLOCK
+        spoilt = len({UNKNOWN_ID // BLOCK, rules.eos // BLOCK})
+        self._kept = rules.width * ops.minimum(self._blocks, 1 + spoilt)
+        self._sentences = rules.sentences
+        sentence = ops.range(rules.sentences)[:, None]
+        self._first_slot, self._first_kept = sentence * rules.width, sentence * self._kept * BLOCK
 
-    def __call__(
-        self,
-        tiles: Sequence[Tensor],
-        prefixes: Tensor,
-        rows: Rows,
-        narrow: Callable[[Tensor], Tensor],
-    ) -> Candidates:
-        """`tiles` are logits, `prefixes` the slots' log-probabilities; `narrow` bans tokens."""
-        logits = tf.concat([*tiles, tf.fill([tf.size(rows.slots), self._padding], -math.inf)], 1)
-        log_totals = _log_sum_exp(tiles, logits)
-        # Adding its slot's offset turns a logit into a hypothesis's log-probability.
-        offsets = tf.where_v2(rows.live, prefixes - tf.gather(log_totals, rows.of_slot), -math.inf)
-        logits = narrow(logits)
-        blocks = tf.reshape(logits, [-1, BLOCK])
-        peaks = tf.reshape(tf.reduce_max(blocks, 1), [-1, self._blocks])
+    def offsets(self, logits: Logits, so_far: Array, rows: Rows) -> Array:
+        """[sentences, beam]: what turns each slot's logits into hypotheses' log-probabilities."""
+        ops = self._ops
+        return ops.where(rows.live, so_far - ops.gather(logits.log_totals, rows.of_slot), -math.inf)
 
-        by_slot = tf.gather(peaks, rows.of_slot) + offsets[:, :, None]
-        _, kept = tf.math.top_k(tf.reshape(by_slot, [-1, self._width * self._blocks]), self._kept)
+    def __call__(self, logits: Logits, so_far: Array, rows: Rows) -> Candidates:
+        """`so_far` holds the slots' log-probabilities."""
+        ops = self._ops
+        by_sentence: list[Size] = [self._sentences, -1]
+        offsets = self.offsets(logits, so_far, rows)
+        blocks = ops.reshape(logits.values, [-1, BLOCK])  # [rows * blocks, BLOCK]
+        peaks = ops.reshape(ops.max(blocks, 1), [-1, self._blocks])  # [rows, blocks]
+
+        by_slot = ops.gather(peaks, rows.of_slot) + offsets[:, :, None]  # [sentences, beam, blocks]
+        _, kept = ops.top_k(ops.reshape(by_slot, by_sentence), self._kept)  # [sentences, kept]
         slot, block = kept // self._blocks + self._first_slot, kept % self._blocks
-        row = gather_flat(rows.of_slot, slot)  # [sentences, kept]
-        values = tf.gather(blocks, row * self._blocks + block)
-        values += tf.gather(self._not_words, block) + gather_flat(offsets, slot)[:, :, None]
+        row = gather_flat(ops, rows.of_slot, slot)
+        values = ops.gather(blocks, row * self._blocks + block)  # [sentences, kept, BLOCK]
+        added = gather_flat(ops, offsets, slot)[:, :, None]
+        values += ops.gather(self._not_words_by_block, block) + added
 
-        log_probs, best = tf.math.top_k(tf.reshape(values, [-1, self._kept * BLOCK]), self._width)
-        source = (best + self._first_kept) // BLOCK
+        log_probs, best = ops.top_k(ops.reshape(values, by_sentence), self._width)
+        best_block = (best + self._first_kept) // BLOCK  # flat in [sentences, kept]
+        end_logits = gather_flat(ops, logits.values, rows.of_slot * self.columns + self._eos)
         return Candidates(
             log_probs=log_probs,
-            tokens=gather_flat(block, source) * BLOCK + best % BLOCK,
-            rows=gather_flat(row, source),
-            end_log_probs=gather_flat(logits, rows.of_slot * self.size + self._eos) + offsets,
+            tokens=gather_flat(ops, block, best_block) * BLOCK + best % BLOCK,
+            rows=gather_flat(ops, row, best_block),
+            end_log_probs=end_logits + offsets,
         )
-
-
-def _log_sum_exp(tiles: Sequence[Tensor], logits: Tensor) -> Tensor:
-    """Summed by tile while each is in cache, and shifted only where float32 needs it."""
-    totals = tf.log(tf.add_n([tf.reduce_sum(tf.exp(tile), 1) for tile in tiles]))
-    in_range = tf.reduce_max(tf.abs(totals)) < _SAFE_EXPONENT
-    return tf.cond(in_range, lambda: totals, lambda: tf.reduce_logsumexp(logits, 1))

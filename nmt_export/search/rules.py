@@ -1,67 +1,58 @@
-"""The search options, each as a small piece that the loop calls."""
+"""The options that every search honours, each as a small piece that the loop calls."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Callable
 
-from ..backends.tensorflow.compat import Tensor, tf
-from ..network.rows import Rows
-from .candidates import Proposer
+from ..backends.ops import Array, NetworkOps
+from ..text.vocabularies import Text
+from .request import RowOptions
 
 
-@dataclass(frozen=True)
+def output_limits(ops: NetworkOps, text: Text, source_lengths: Array, fixed: Array) -> Array:
+    """The most steps that each sentence may take."""
+    return ops.where(fixed > 0, fixed, ops.maximum(2 * source_lengths, text.tgt_max_len + 1))
+
+
 class Rules:
-    """Scalar tensors, unless a shape is given."""
+    """For the sentences of one piece, which have the same beam width and `ban_unk`."""
 
-    width: Tensor
-    limits: Tensor  # [sentences]: the most steps that each may take
-    length_penalty_weight: Tensor
-    coverage_penalty_weight: Tensor
-    min_length: Tensor
-    ban_unk: Tensor
-    prunes: Tensor  # whether to drop beams that cannot become the best
-    temperature: Tensor  # above 0 to sample
-    forced: Tensor  # whether to follow `targets`
-    targets: Tensor  # [sentences, time]: ids, each row ending in the end symbol
+    def __init__(
+        self, ops: NetworkOps, text: Text, options: RowOptions, limits: Array, best_only: Array
+    ) -> None:
+        self._ops = ops
+        self.sos, self.eos = text.target_id(text.sos), text.target_id(text.eos)
+        self.sentences, self.width = ops.length(limits), options.beam_width[0]
+        self.bans_unknown = options.ban_unk[0]
+        # All [sentences, 1], to broadcast over beams.
+        self.last_time = limits[:, None] - 1
+        self.min_length = options.min_length[:, None]
+        self._coverage_weight = options.coverage_penalty_weight[:, None]
+        length_weight = options.length_penalty_weight[:, None]
+        no_penalties = ops.equal(length_weight, 0.0) & ops.equal(self._coverage_weight, 0.0)
+        self._keeps_all = ~(no_penalties & best_only)
+        lengths = ops.cast(ops.range(ops.max(limits) + 1), float)
+        self._length_penalties = ((lengths[:, None, None] + 5.0) / 6.0) ** length_weight
 
-    def length_penalty(self, length: Tensor) -> Tensor:
+    def length_penalty(self, length: Array) -> Array:
         """What a log-probability is divided by (Wu et al., 2016)."""
-        return ((5 + tf.cast(length, tf.float32)) / 6) ** self.length_penalty_weight
+        return self._ops.gather(self._length_penalties, length)
 
-    def coverage_penalty(self, coverage: Tensor) -> Tensor:
-        """What is added to a finished beam's score, from its summed attention, [rows, source]."""
-        capped = tf.minimum(coverage, 1.0)
-        logs = tf.log(capped + tf.cast(tf.equal(capped, 0.0), tf.float32))  # padding adds 0
-        return self.coverage_penalty_weight * tf.reduce_sum(logs, 1)
+    def coverage_penalty(self, coverage: Array, rows: Array) -> Array:
+        """What is added to finished beams' scores: [sentences, beam], as `rows` is.
 
-    def early_end_penalty(self, time: Tensor) -> Tensor:
-        return tf.where_v2(time < self.min_length, -math.inf, 0.0)
+        `coverage` is each row's attention summed over its steps, [rows, source].
+        """
+        ops = self._ops
+        capped = ops.minimum(coverage, 1.0)
+        logs = ops.log(capped + ops.cast(ops.equal(capped, 0.0), float))  # padding adds 0
+        return self._coverage_weight * ops.gather(ops.sum(logs, 1), rows)
 
-    def worth_growing(self, scores: Tensor, grows: Tensor) -> Tensor:
+    def early_end_penalty(self, time: Array) -> Array:
+        return self._ops.where(time < self.min_length, -math.inf, 0.0)
+
+    def worth_growing(self, scores: Array, grows: Array) -> Array:
         """Without penalties scores only fall, so a beam behind a finished one stays behind it."""
-        best_finished = tf.reduce_max(tf.where_v2(grows, -math.inf, scores), 1, keepdims=True)
-        return grows & (~self.prunes | (scores >= best_finished))
-
-    def narrowing(self, proposer: Proposer, time: Tensor, rows: Rows) -> Callable[[Tensor], Tensor]:
-        """Sampling and scoring are searches of width 1 in which a single token is allowed."""
-
-        def only_one(logits: Tensor) -> Tensor:
-            token = tf.cond(
-                self.forced,
-                lambda: tf.gather(self.targets[:, time], rows.sentences),
-                lambda: self._sample(logits, proposer, time),
-            )
-            return logits + tf.one_hot(token, proposer.size, 0.0, -math.inf)
-
-        narrows = self.forced | (self.temperature > 0)
-        return lambda logits: tf.cond(narrows, lambda: only_one(logits), lambda: logits)
-
-    def _sample(self, logits: Tensor, proposer: Proposer, time: Tensor) -> Tensor:
-        allowed = (
-            logits + proposer.bans + tf.where_v2(time < self.min_length, proposer.end_ban, 0.0)
-        )
-        # With the best at 0, even a tiny temperature leaves one finite value.
-        scaled = (allowed - tf.reduce_max(allowed, 1, keepdims=True)) / self.temperature
-        return tf.random.categorical(scaled, 1, dtype=tf.int32)[:, 0]
+        ops = self._ops
+        best_finished = ops.max(ops.where(grows, -math.inf, scores), 1, keepdims=True)
+        return grows & (self._keeps_all | (scores >= best_finished))

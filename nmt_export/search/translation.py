@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-import dataclasses
-from typing import NamedTuple
+import math
+from typing import TYPE_CHECKING, Sequence
 
-from ..backends.tensorflow.compat import Tensor, tf
-from ..backends.tensorflow.loops import PIECES_AT_ONCE, in_pieces
-from ..backends.tensorflow.store import Store
-from ..network.decoder import DECODERS
-from ..network.encoder import Encoded, Encoder, source_width
-from ..network.ragged import Ragged
+from ..backends.ops import Array, NetworkOps, Operand
+from ..network.encoder import source_width
+from ..network.model import Model
+from ..network.output import BLOCK
 from ..network.weights import Network
+from ..options import Decoding
 from ..text.vocabularies import Text
-from .beams import Symbols, search
-from .hypotheses import Hypotheses, empty_piece, flatten_piece
-from .rules import Rules
+from .beams import Guide, search
+from .hypotheses import NO_TOKEN, Hypotheses
+from .pieces import PIECE_TYPES, Paths, Piece, flattened, in_pieces, joined, no_piece
+from .request import SEARCH_OPTIONS, Request, RowOptions
+from .rules import Rules, output_limits
+from .shortlist import Shortlister
+from .spelling import WordEdges, spellable
+from .steering import Steering, needs_steering
+
+if TYPE_CHECKING:
+    from .lexicon import Shortlist
 
 # A piece is large enough for efficient products, and no larger.
 FEWEST_SLOTS, MOST_SLOTS = 128, 640  # sentences × beam
@@ -23,66 +30,80 @@ MOST_TOKENS = 1024  # sentences × source length
 MOST_ALIGNMENTS = 10_240  # sentences × beam × source length
 
 
-class Details(NamedTuple):
-    """For each of the hypotheses' tokens."""
+class Searcher:
+    """The graph holds the loop twice, so that rows which are not steered pay nothing for it."""
 
-    log_probs: Tensor  # [tokens]
-    attended: Tensor  # [tokens]: the most attended source position
-    attention: Tensor  # [tokens, longest source]
+    def __init__(
+        self, ops: NetworkOps, networks: Sequence[Network], text: Text, shortlist: Shortlist | None
+    ) -> None:
+        self._ops, self._text = ops, text
+        self._model = Model(ops, networks, chooses_words=shortlist is not None)
+        self._shortlister = shortlist and Shortlister(ops, shortlist, text)
+        self._columns = BLOCK * math.ceil(len(text.target_vocabulary) / BLOCK)
+        self._word_edges = WordEdges.of(ops, text, self._columns)
 
-
-class Translator:
-    def __init__(self, store: Store, network: Network, text: Text) -> None:
-        encoder, decoder = network.encoder, network.decoder
-        target = store.variable("decoder/embedding", decoder.embedding)
-        self._encoder = None
-        if encoder:
-            shared = encoder.embedding is decoder.embedding
-            source = target if shared else store.variable("encoder/embedding", encoder.embedding)
-            self._encoder = Encoder(store, encoder, source, text.source_reverse)
-        self._decoder = DECODERS[decoder.style](store, decoder, target)
-        words = decoder.output_kernel.shape[1]
-        self._symbols = Symbols(words, text.target_id(text.sos), text.target_id(text.eos))
-
-    def __call__(self, source: Ragged, targets: Ragged, rules: Rules) -> tuple[Hypotheses, Details]:
-        longest, eos = source.longest(), self._symbols.eos
-
-        share = (tf.size(source.lengths) + PIECES_AT_ONCE - 1) // PIECES_AT_ONCE
-        slots = tf.clip_by_value(share * rules.width, FEWEST_SLOTS, MOST_SLOTS)
-
-        def sentences_per_piece(length: Tensor) -> Tensor:
-            by_slots = tf.minimum(slots, MOST_ALIGNMENTS // length) // rules.width
-            return tf.minimum(by_slots, MOST_TOKENS // length)
-
-        def work(rows: Tensor) -> list[Tensor]:
-            piece, wanted = source.take(rows), targets.take(rows)
-            encoded = (
-                self._encoder(piece) if self._encoder else Encoded(None, None, piece.lengths, ())
-            )
-            piece_rules = dataclasses.replace(
-                rules,
-                limits=tf.gather(rules.limits, rows),
-                targets=wanted.padded(wanted.longest() + 1, eos),
-            )
-            found = search(
-                *self._decoder.start(encoded),
-                source_width(piece.lengths),
-                self._symbols,
-                piece_rules,
-            )
-            flat, kept = flatten_piece(rows, found.scores, found.log_probs, found.tokens, eos)
-            alignment_rows = tf.gather_nd(found.alignment_rows, kept)
-            attended = tf.argmax(found.alignments, 1, output_type=tf.int32)
-            attention = tf.gather(found.alignments, alignment_rows)[:, : piece.longest()]
-            return [
-                *flat,
-                tf.gather_nd(found.token_log_probs, kept),
-                tf.gather(attended, alignment_rows),
-                tf.pad(attention, [[0, 0], [0, longest - piece.longest()]]),
-            ]
-
-        no_details = Details(tf.zeros([0]), tf.zeros([0], tf.int32), tf.zeros([0, longest]))
-        joined = in_pieces(
-            source.lengths, sentences_per_piece, work, [*empty_piece(rules.width), *no_details]
+    def __call__(self, request: Request) -> Hypotheses:
+        ops, lengths = self._ops, request.source.lengths
+        phrases, unknown_phrase = spellable(ops, request.phrases, self._word_edges)
+        request = request._replace(phrases=phrases, options=self._options(request))
+        options = request.options
+        widths = options.beam_width
+        beams = ops.where(request.scoring, 1, request.beams)
+        limits = output_limits(ops, self._text, lengths, options.tgt_max_len_infer)
+        limits = ops.where(request.scoring, request.targets.lengths + 1, limits)
+        steered = needs_steering(ops, request)
+        kinds = 4 * widths + 2 * ops.cast(options.ban_unk, int) + ops.cast(steered, int)
+        attention_columns = ops.cond(
+            request.with_attention, lambda: request.source.longest(ops), lambda: ops.constant(0)
         )
-        return Hypotheses.from_pieces(joined[:-3], tf.size(source.lengths)), Details(*joined[-3:])
+        share = (ops.length(lengths) + ops.pieces_at_once - 1) // ops.pieces_at_once
+
+        def sentences_per_piece(row: Array) -> Array:
+            length, width = lengths[row], widths[row]
+            slots = ops.minimum(ops.maximum(share * width, FEWEST_SLOTS), MOST_SLOTS)
+            by_slots = ops.minimum(slots, MOST_ALIGNMENTS // length) // width
+            return ops.minimum(by_slots, MOST_TOKENS // length)
+
+        def work(rows: Array) -> Piece:
+            paths = self._search(request, rows, ops.gather(limits, rows), steered[rows[0]])
+            eos = self._text.target_id(self._text.eos)
+            return flattened(ops, paths, rows, beams, eos, attention_columns)
+
+        def empty() -> Piece:
+            return no_piece(ops, attention_columns)
+
+        pieces = in_pieces(ops, lengths, kinds, sentences_per_piece, work, PIECE_TYPES, empty)
+        return joined(ops, Piece(*pieces), beams, unknown_phrase)
+
+    def _options(self, request: Request) -> RowOptions:
+        """Scoring is a search of width 1 that has no options but allows a single token."""
+        neutral: dict[str, Operand] = Decoding(beam_width=1).inputs()
+        given = request.options
+        return given.replaced(
+            **{
+                name: self._ops.where(request.scoring, neutral[name], getattr(given, name))
+                for name in SEARCH_OPTIONS
+            }
+        )
+
+    def _search(self, request: Request, rows: Array, limits: Array, steered: Array) -> Paths:
+        ops = self._ops
+        source = request.source.take(ops, rows)
+        started, width = self._model.start(source), source_width(source.lengths)
+        rules = Rules(ops, self._text, request.options.take(ops, rows), limits, request.best_only)
+        all_columns = ops.constant(self._columns)
+
+        def plain_search() -> Paths:
+            words = self._shortlister(source) if self._shortlister else None
+            guide = Guide(ops, rules, ops.length(words.ids) if words else all_columns)
+            paths = search(ops, started.step_over(words), started.state, width, rules, guide)
+            if not words:
+                return paths
+            ids = ops.concat([ops.constant([NO_TOKEN]), words.ids])
+            return paths._replace(tokens=ops.gather(ids, paths.tokens - NO_TOKEN))
+
+        def steered_search() -> Paths:
+            guide = Steering(ops, rules, all_columns, request, rows, self._word_edges)
+            return search(ops, started.step_over(None), started.state, width, rules, guide)
+
+        return ops.cond(steered, steered_search, plain_search)

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 import numpy as np
 from tensorflow.core.framework.types_pb2 import DataType
 
-from ..backends.tensorflow.protowire import read_varint
+from ..backends.protowire import read_varint
 from ..exports import contract, tensors
 from . import rows
 from .refusal import Refusal

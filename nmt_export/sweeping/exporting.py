@@ -16,7 +16,7 @@ from ..runtime.local import LocalTranslator
 from .plan import Plan, Target
 
 if TYPE_CHECKING:
-    from ..exports.exporter import Prepared
+    from ..exports.prepared import Prepared
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def _working_version(target: Target) -> Path | None:
 
 
 def _export(plan: Plan, pending: Sequence[Target], outcome: Outcome) -> None:
-    from ..exports.exporter import prepare
+    from ..exports.preparing import prepare
 
     try:
         prepared = prepare(plan.run, form=plan.form, text_flags=plan.text_flags)

@@ -28,6 +28,10 @@ class Subwords:
     def tokens(self, delimiter: str) -> set[str]:
         raise NotImplementedError
 
+    def file_content(self) -> bytes:
+        """As the model's own library reads it."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class SentencePieces(Subwords):
@@ -40,6 +44,10 @@ class SentencePieces(Subwords):
     add_dummy_prefix: bool
     remove_extra_whitespaces: bool
     old_arithmetic: bool  # break unigram ties as releases before 0.2.2 do
+    serialized: bytes
+
+    def file_content(self) -> bytes:
+        return self.serialized
 
     def tokens(self, delimiter: str) -> set[str]:
         return {*self.scores, *self.user_symbols}
@@ -51,6 +59,10 @@ class BpeCodes(Subwords):
 
     merges: Sequence[tuple[str, str]]  # the first has priority
     end_is_symbol: bool  # version 0.1; in 0.2 the word end starts as part of the last character
+
+    def file_content(self) -> bytes:
+        pairs = (f"{left} {right.replace(WORD_END, '</w>')}\n" for left, right in self.merges)
+        return f"#version: {'0.1' if self.end_is_symbol else '0.2'}\n{''.join(pairs)}".encode()
 
     def tokens(self, delimiter: str) -> set[str]:
         symbols = {left + right for left, right in self.merges}

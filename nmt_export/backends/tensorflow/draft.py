@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-import os
+import functools
 import shutil
-import zlib
 from pathlib import Path
-from typing import Any, Mapping
-
-import numpy as np
+from typing import Any, Callable, Mapping, Sequence
 
 from ...exports import contract
+from ...exports.manifest import Manifest
 from ...exports.repository import MODEL_FILE
+from ...exports.sharing import share
 from ...options import Decoding
+from . import server_files
+from .build import Built, Signature
 from .compat import SavedModel, Tensor, building, cpu_session, tf
 from .constants import share_loop_constants
-from .endpoints import Built, Signature
-from .servable import VARIABLES_PREFIX, Servable
-
-
-def checksum(array: np.ndarray) -> tuple[Any, ...]:
-    if array.dtype == object:
-        array = np.frombuffer(b"\xff".join(map(tf.compat.as_bytes, array.flat)), np.uint8)
-    return array.shape, zlib.crc32(np.ascontiguousarray(array).data)
+from .servable import VARIABLES_PREFIX, SavedExport, Servable
+from .store import checksum
+from .verify import expect, verify
 
 
 class Draft:
     """Can be written several times, with other options each time."""
 
-    def __init__(self, built: Built) -> None:
-        store = built.store
+    def __init__(self, built: Built, probes: Sequence[str]) -> None:
+        store, self._probes = built.store, probes
         with building(built.graph):
             self._saver = tf.train.Saver(store.variables).as_saver_def()
             self._main_op = tf.group(store.load_ops, name="main_op")
@@ -58,19 +54,29 @@ class Draft:
     def option_feeds(self, decoding: Decoding) -> dict[str, Any]:
         return {name: decoding.inputs()[name] for name in self.option_names}
 
-    def write(self, folder: Path, decoding: Decoding, same_weights: Path | None) -> None:
-        """`same_weights` is a version written from this draft, whose files are then shared."""
-        (folder / "assets.extra").mkdir(parents=True)
+    def write(self, folder: Path, manifest: Manifest, same_weights: Path | None) -> None:
         if same_weights:
-            shutil.copytree(same_weights / "variables", folder / "variables", copy_function=_share)
+            shutil.copytree(same_weights / "variables", folder / "variables", copy_function=share)
         else:
             (folder / "variables").mkdir()
             prefix = str((folder / VARIABLES_PREFIX).absolute())
             self.servable.session.run(
                 self._saver.save_tensor_name, {self._saver.filename_tensor_name: prefix}
             )
-        saved = SavedModel(saved_model_schema_version=1, meta_graphs=[self._meta_graph(decoding)])
+        saved = SavedModel(
+            saved_model_schema_version=1, meta_graphs=[self._meta_graph(manifest.options)]
+        )
         (folder / MODEL_FILE).write_bytes(saved.SerializeToString(deterministic=True))
+        server_files.write(folder, self._probes, manifest.signatures)
+
+    def verifier(self, manifest: Manifest) -> Callable[[Path], None]:
+        return functools.partial(verify, expected=expect(self, manifest.options, self._probes))
+
+    def opened(self, manifest: Manifest) -> SavedExport:
+        return SavedExport(self.servable, manifest, always_feeds=True)
+
+    def close(self) -> None:
+        self.servable.close()
 
     def _meta_graph(self, decoding: Decoding) -> Any:
         with building(tf.Graph()):
@@ -91,7 +97,7 @@ class Draft:
 
     def _signature_defs(self, beam_width: int) -> dict[str, Any]:
         return {
-            name: _signature_def(signature, -1 if name.startswith("score") else beam_width)
+            name: _signature_def(signature, -1 if name in contract.SCORING else beam_width)
             for name, signature in self._signatures.items()
         }
 
@@ -114,10 +120,3 @@ def _signature_def(signature: Signature, beam_width: int) -> Any:
     }
     outputs = {key: info(t, output_shape(key, t)) for key, t in signature.outputs.items()}
     return tf.saved_model.build_signature_def(inputs, outputs, signature.method)
-
-
-def _share(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # a file system without hard links
-        shutil.copyfile(source, target)

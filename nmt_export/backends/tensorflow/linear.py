@@ -23,10 +23,11 @@ def _tiles(columns: int) -> list[slice]:
     return [slice(start, start + width) for start in range(0, columns, width)]
 
 
-class Linear:
+class TiledLinear:
     def __init__(
-        self, store: Store, name: str, kernel: np.ndarray, bias: np.ndarray | None = None
+        self, store: Store, name: str, kernel: np.ndarray, bias: np.ndarray | None, multiple: int
     ) -> None:
+        self._spare_columns = -kernel.shape[1] % multiple
         tiles = _tiles(kernel.shape[1])
         self._kernels = [store.variable(f"{name}/kernel", kernel[:, tile]) for tile in tiles]
         self._biases = (
@@ -35,7 +36,10 @@ class Linear:
 
     def in_tiles(self, inputs: Tensor) -> list[Tensor]:
         products = [tf.matmul(inputs, kernel) for kernel in self._kernels]
-        return list(map(tf.nn.bias_add, products, self._biases)) or products
+        tiles = list(map(tf.nn.bias_add, products, self._biases)) or products
+        if self._spare_columns:
+            tiles.append(tf.fill([tf.shape(inputs)[0], self._spare_columns], -math.inf))
+        return tiles
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """[rows, in] to [rows, out]"""

@@ -8,8 +8,6 @@ from .compat import Tensor, tf
 
 State = TypeVar("State")
 
-PIECES_AT_ONCE = 2  # one piece's products fill the cores while the other picks its beams
-
 
 def loop(
     goes_on: Callable[[Any], Tensor], advance: Callable[[Any], Any], state: State, at_once: int = 1
@@ -65,38 +63,3 @@ class Tapes:
             value.set_shape([None] * rank)
             joined.append(value)
         return joined
-
-
-def in_pieces(
-    sizes: Tensor,
-    rows_per_piece: Callable[[Tensor], Tensor],
-    work: Callable[[Tensor], Sequence[Tensor]],
-    empty: Sequence[Tensor],
-) -> list[Tensor]:
-    """Run `work` on a few rows at a time, so that memory does not grow with the request.
-
-    `work` gets row numbers, largest row first, and `rows_per_piece` the size of that row. Rows of
-    size 0 are left out. Results are joined in the order of the work; `empty` is that of no rows.
-    """
-    sorted_sizes, order = tf.math.top_k(sizes, tf.reduce_sum(tf.sign(sizes)))
-    tapes = Tapes([value.dtype for value in empty])
-
-    def advance(state: Any) -> Any:
-        piece, start, flows = state
-        stop = start + tf.maximum(rows_per_piece(sorted_sizes[start]), 1)
-        flows = tapes.write(flows, piece, work(order[start:stop]))
-        return piece + 1, stop, flows
-
-    first = (1, 0, tapes.write(tapes.flows, 0, empty))
-    return tapes.join(
-        loop(lambda state: state[1] < tf.size(order), advance, first, PIECES_AT_ONCE)[2]
-    )
-
-
-def in_row_order(values: Tensor, rows: Tensor, row_count: Tensor, filler: object) -> Tensor:
-    """Put `values[i]` at `rows[i]`, and `filler` in all other rows."""
-    places = tf.unsorted_segment_sum(tf.range(tf.size(rows)) + 1, rows, row_count)
-    fillers = tf.fill(tf.concat([[1], tf.shape(values)[1:]], 0), filler)
-    ordered = tf.gather(tf.concat([fillers, values], 0), places)
-    ordered.set_shape([None] * values.shape.ndims)
-    return ordered

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from ...exports import contract, examples
-from ...exports.manifest import SignatureKeys
+from ...exports.contract import SignatureKeys
 from ...exports.serving_advice import BATCHING_PARAMETERS
+from ..protowire import field
 from .compat import tf
-from .protowire import field
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 BATCHING_FILE = "batching_params.pbtxt"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+import zlib
 from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +11,12 @@ import numpy as np
 from .compat import Tensor, tf
 
 TRANSFER_BYTES = 32 << 20
+
+
+def checksum(array: np.ndarray) -> tuple[Any, ...]:
+    if array.dtype == object:
+        array = np.frombuffer(b"\xff".join(map(tf.compat.as_bytes, array.flat)), np.uint8)
+    return array.shape, zlib.crc32(np.ascontiguousarray(array).data)
 
 
 class Store:

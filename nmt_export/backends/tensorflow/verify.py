@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from ...exports import contract
 from ...options import Decoding
 from ...text.vocabularies import Text
 from .compat import tf
-from .draft import Draft, checksum
 from .servable import Servable, cause_of, open_servable
-from .store import TRANSFER_BYTES
+from .store import TRANSFER_BYTES, checksum
+
+if TYPE_CHECKING:
+    from .draft import Draft
 
 SCORE_TOLERANCE = 1e-4
 # Sampling would differ from run to run, and a few steps use every weight.
@@ -57,10 +59,7 @@ def verify(folder: Path, expected: Expected) -> None:
     except (LoadError, tf.errors.OpError) as error:
         faults = [f"it does not run: {cause_of(error)}"]
     if faults:
-        raise VerificationError(
-            f"the written model failed its check, so nothing was published: {'; '.join(faults)}. "
-            "Check the disk and export again."
-        )
+        raise VerificationError.of("; ".join(faults))
 
 
 def _weight_faults(written: Servable, expected: Expected) -> list[str]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Mapping
 
 import numpy as np
 
 from ....errors import ModelError, OptionError
+from ....exports import contract
 from ....options import Decoding
 from ....reader import variables
 from ....reader.averaging import read_weights
@@ -14,15 +16,17 @@ from ....reader.bundle import open_bundle
 from ....reader.read import Reading, gathering, read_text, recorded_decoding
 from ....reader.run import Run
 from ....reader.sides import Sides
-from ....search.hypotheses import Hypotheses, empty_piece, flatten_piece
-from .. import text_out
-from ..build import output_limits, read_source
+from ....search.hypotheses import Hypotheses
+from ....search.pieces import PIECE_TYPES, Paths, Piece, flattened, in_pieces, joined, no_piece
+from ....search.request import Request
+from ....search.rules import output_limits
+from ....text.side import TextSide
+from ....text.vocabularies import Text
+from ..build import Built, wire
 from ..compat import Tensor, building, tf
-from ..endpoints import Built, translation_signatures
-from ..loops import in_pieces
-from ..segment import segmenter_for
+from ..inputs import Inputs
+from ..network_ops import GraphNetwork
 from ..store import Store
-from ..text_in import source_inputs
 from . import checks
 from .capture import Captured, capture
 from .command_line import fork_flags, hidden_arguments
@@ -30,13 +34,18 @@ from .creator import resolve
 from .hparams import inference_hparams
 from .splice import Splice
 
-_OUR_SEARCH_ONLY = ("sampling_temperature", "min_length", "ban_unk", "replace_unk")
+_OUR_SEARCH_ONLY = (
+    *("sampling_temperature", "min_length", "ban_unk", "replace_unk"),
+    *("no_repeat_ngram_size", "repetition_penalty"),
+)
 
 
 def build_fork(
     run: Run, model_creator: Any, flags: dict[str, Any]
-) -> tuple[Reading, Built, dict[str, Any]]:
-    asked = [name for name in _OUR_SEARCH_ONLY if getattr(Decoding().updated(**flags), name)]
+) -> tuple[Reading, TextSide, Built, dict[str, Any]]:
+    flags = {"replace_unk": False, **flags}  # or it would follow raw_text
+    given = Decoding().updated(**flags)
+    asked = [name for name in _OUR_SEARCH_ONLY if getattr(given, name) != getattr(Decoding, name)]
     if asked:
         raise OptionError(
             f"--model_creator runs the fork's own search, which has no --{asked[0]}. Leave it out."
@@ -59,40 +68,46 @@ def build_fork(
             raise ModelError.gathered(run.prefix, faults)
     name = getattr(creator, "__name__", type(creator).__name__)
     facts = {"architecture": f"the fork's class {name}", "attention": True, "model_creator": name}
-    return (
-        reading,
-        _wrap(captured, checks.values_by_node(captured, weights), reading, decoding),
-        facts,
-    )
+    side = TextSide.of(reading.text, reading.subwords)
+    values = checks.values_by_node(captured, weights)
+    return reading, side, _wrap(captured, values, side, decoding), facts
 
 
 def _wrap(
-    captured: Captured, values: Mapping[str, np.ndarray], reading: Reading, decoding: Decoding
+    captured: Captured, values: Mapping[str, np.ndarray], side: TextSide, decoding: Decoding
 ) -> Built:
-    """One row at a time: only then are a fork's scores its tokens', and its rows independent."""
-    graph, store, text = tf.Graph(), Store(), reading.text
+    graph, store = tf.Graph(), Store()
     with building(graph):
-        inputs = source_inputs()
-        segmenter = segmenter_for(store, reading.subwords, text)
-        source = read_source(
-            store, text, inputs.sentences, segmenter, tf.constant(decoding.src_max_len_infer)
-        )
-        limits = output_limits(text, source.ids.lengths, tf.constant(decoding.tgt_max_len_infer))
         splice = Splice(captured, values, store, needs_limit=not decoding.tgt_max_len_infer)
-
-        def work(rows: Tensor) -> list[Tensor]:
-            row = source.ids.take(rows)
-            ids = row.padded(row.longest(), 0)
-            ids = tf.reverse(ids, [1]) if text.source_reverse else ids
-            tokens, scores, log_probs = splice.stand_in(
-                ids, row.lengths, tf.gather(limits, rows[0])
-            )
-            return flatten_piece(rows, scores, log_probs, tokens, text.target_id(text.eos))[0]
-
-        pieces = in_pieces(source.ids.lengths, lambda _: 1, work, empty_piece(decoding.beam_width))
-        found = Hypotheses.from_pieces(pieces, tf.size(limits))
-        tokens = tf.gather(store.variable("target/tokens", text.target_vocabulary), found.ids)
-        outputs = text_out.default_outputs(text, source, found, tokens)
-        text_out.name_tensors(source, found, outputs)
-        built = Built(graph, store, translation_signatures(inputs, outputs))
+        search = functools.partial(_search, GraphNetwork(store), splice, side.text)
+        keys = contract.signatures(has_attention=False, is_fork=True)
+        built = Built(graph, store, wire(store, side, Inputs(fixed=decoding), search, keys))
     return built.moved_to(splice.joined(graph))
+
+
+def _search(ops: GraphNetwork, splice: Splice, text: Text, request: Request) -> Hypotheses:
+    """One row at a time: only then are a fork's scores its tokens', and its rows independent."""
+    lengths: Tensor = request.source.lengths
+    limits = output_limits(ops, text, lengths, request.options.tgt_max_len_infer)
+
+    def work(rows: Tensor) -> Piece:
+        row = request.source.take(ops, rows)
+        ids = row.padded(ops, row.longest(ops), 0)
+        ids = tf.reverse(ids, [1]) if text.source_reverse else ids
+        tokens, scores, log_probs = splice.stand_in(ids, row.lengths, limits[rows[0]])
+        paths = Paths(  # a fork's search gives no details
+            scores=scores,
+            log_probs=log_probs,
+            unmet=tf.constant([False]),
+            tokens=tokens,
+            token_log_probs=tf.zeros_like(tokens, tf.float32),
+            alignment_rows=tf.zeros_like(tokens),
+            alignments=tf.zeros([1, 1]),
+        )
+        return flattened(ops, paths, rows, request.beams, text.target_id(text.eos), tf.constant(0))
+
+    one_kind = tf.zeros_like(lengths)
+    pieces = in_pieces(
+        ops, lengths, one_kind, lambda _: 1, work, PIECE_TYPES, lambda: no_piece(ops, 0)
+    )
+    return joined(ops, Piece(*pieces), request.beams, unknown_phrase=one_kind > 0)

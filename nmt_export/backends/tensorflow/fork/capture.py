@@ -9,11 +9,13 @@ from typing import Any, Iterator
 from unittest import mock
 
 from ....errors import ModelError
+from ....network.ragged import gather_flat
 from ....options import Decoding
 from ....search.beams import trace_back
-from ....search.candidates import gather_flat
 from ....text.vocabularies import Text
 from ..compat import Tensor, building, tf
+from ..network_ops import GraphNetwork
+from ..store import Store
 from .creator import create
 from .tables import modules_with
 
@@ -77,7 +79,9 @@ def gather_tree(
     steps, batch, width = tf.unstack(tf.shape(step_ids))
     used = tf.range(steps)[:, None, None] < max_lengths[:, None]
     parents = tf.where_v2(used, parent_ids, tf.range(width)) + tf.range(batch)[:, None] * width
-    tokens = tf.where_v2(used, gather_flat(step_ids, trace_back(parents)), end_token)
+    ops, last_slots = GraphNetwork(Store()), tf.reshape(tf.range(batch * width), [batch, width])
+    paths = trace_back(ops, parents, last_slots)
+    tokens = tf.where_v2(used, gather_flat(ops, step_ids, paths), end_token)
     ended = tf.cumsum(tf.cast(tf.equal(tokens, end_token), tf.int32)) > 0
     return tf.where_v2(ended, end_token, tokens)
 

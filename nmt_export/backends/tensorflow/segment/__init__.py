@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from ....network.ragged import placed
+from ....search.pieces import in_pieces
+from ....text.lexicon import Segmenter
 from ....text.subwords import BpeCodes, SentencePieces, Subwords
 from ....text.vocabularies import Text
 from ..compat import Tensor, tf
-from ..loops import in_pieces, in_row_order
+from ..network_ops import GraphNetwork
 from ..store import Store
-from ..text_in import Segmenter
 from .bpe import CodesSegmenter
 from .sentencepiece import PieceSegmenter
 
@@ -23,16 +25,21 @@ def segmenter_for(store: Store, subwords: Subwords | None, text: Text) -> Segmen
     else:
         return None
 
+    ops = GraphNetwork(store)
+
     def segmenter(raw: Tensor, plainly_spaced: Tensor) -> Tensor:
         rows = raw if subwords.option == "spm" else plainly_spaced  # it has rules of its own
         blank = tf.strings.regex_full_match(plainly_spaced, " *")
         sizes = tf.where_v2(blank, 0, tf.strings.length(rows))
         numbers, pieces = in_pieces(
+            ops,
             sizes,
-            lambda size: PIECE_BYTES // size,
+            tf.zeros_like(sizes),
+            lambda row: PIECE_BYTES // sizes[row],
             lambda numbers: [numbers, segment(tf.gather(rows, numbers))],
-            [tf.zeros([0], tf.int32), tf.zeros([0], tf.string)],
+            (int, str),
+            lambda: [tf.zeros([0], tf.int32), tf.zeros([0], tf.string)],
         )
-        return in_row_order(pieces, numbers, tf.size(rows), "")
+        return placed(ops, pieces, numbers, tf.size(rows), "")
 
     return segmenter

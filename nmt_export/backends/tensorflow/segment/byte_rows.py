@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ....network.ragged import join_rows
 from ..compat import Tensor, tf
 from ..loops import loop
+from ..text_ops import join
 
 ROW_END = 0xFF  # never part of UTF-8
 BYTE_STRINGS = [bytes([byte]) for byte in range(ROW_END)] + [b""]
@@ -27,7 +27,7 @@ class ByteRows:
         return tf.gather(BYTE_STRINGS, self.data)
 
     def join(self, strings: Tensor) -> Tensor:
-        return join_rows(strings, self.row, self.row_count, "")
+        return join(strings, self.row, self.row_count, "")
 
     def insert(self, separator: str, positions: Tensor) -> Tensor:
         """The rows, with `separator` before the bytes at `positions`."""

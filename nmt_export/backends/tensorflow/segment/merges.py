@@ -10,9 +10,10 @@ from typing import Any, Iterable, Mapping
 
 import numpy as np
 
-from ....network.ragged import true_at
+from ....network.ragged import placed
+from ..array_ops import GraphArrays, true_at
 from ..compat import Tensor, tf
-from ..loops import in_row_order, loop
+from ..loops import loop
 from ..store import Store
 from .byte_rows import ByteRows, shifted
 from .trie import Automaton, Trie
@@ -23,6 +24,7 @@ NEVER = np.iinfo(np.int32).max
 class Merger:
     def __init__(self, store: Store, ranks: Mapping[tuple[str, str], int], alphabet: Iterable[str]):
         """`alphabet` holds the symbols that there are before any merge."""
+        self._ops = GraphArrays(store)
         initial = sorted(set(alphabet))
         self.symbols = list(
             dict.fromkeys([*initial, *(s for a, b in ranks for s in (a, b, a + b))])
@@ -52,7 +54,9 @@ class Merger:
         found = self._alphabet.matches(text)
         whole = tf.gather(is_start, found.starts + found.lengths) & ~tf.gather(frozen, found.starts)
         found, starts = found.where(whole), true_at(is_start)
-        ids = tf.gather(in_row_order(found.values, found.starts, text.size, self._other), starts)
+        ids = tf.gather(
+            placed(self._ops, found.values, found.starts, text.size, self._other), starts
+        )
         # Zones that are next to each other cover the reach; those of two words never are.
         zones = (
             tf.range(text.size) // self._reach + 2 * tf.cumsum(tf.cast(starts_word, tf.int32)) + 1

@@ -6,7 +6,7 @@ from typing import Any, Iterable, NamedTuple
 
 import numpy as np
 
-from ....network.ragged import true_at
+from ..array_ops import true_at
 from ..compat import Tensor, tf
 from ..loops import Tapes, loop
 from ..store import Store

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ....network.ragged import true_at
 from ....text.subwords import SentencePieces
+from ..array_ops import true_at
 from ..compat import Tensor, tf
 from ..loops import Tapes, loop
 from ..store import Store

@@ -1,0 +1,1 @@
+"""ONNX exports: their operations, writing, and running them without TensorFlow."""

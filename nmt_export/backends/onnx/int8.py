@@ -1,0 +1,67 @@
+"""`NetworkOps` whose matrices, and the inputs of their products, are 8-bit integers.
+
+No scale depends on more than one row, so that rows cannot affect each other.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+
+from .graph import FLOAT, Value
+from .network_ops import Function, OnnxNetwork
+
+# Without VNNI, x86 adds two products in 16 bits, which saturate unless weights stay within ±63.
+WEIGHT_LEVELS, INPUT_LEVELS = 63, 127
+_INPUT_ZERO = np.uint8(128)
+_TINY = 1e-20  # keeps a scale above 0
+
+
+def quantized(matrix: np.ndarray, axis: int, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Integers and their scales, which are shared along `axis`."""
+    scales = np.maximum(np.abs(matrix).max(axis, keepdims=True), _TINY) / levels
+    return np.rint(matrix / scales).astype(np.int8), scales.astype(FLOAT)
+
+
+class Int8Network(OnnxNetwork):
+    def _product(
+        self, name: str, kernel: np.ndarray, bias: Value | None, bounded: bool
+    ) -> Function:
+        integers, scales = quantized(kernel, 0, WEIGHT_LEVELS)
+        matrix = self.stored(f"{name}/kernel", integers)
+        column_scales = self.stored(f"{name}/scales", scales[0])
+        return lambda inputs: self._times(inputs, matrix, column_scales, bias, bounded)
+
+    def _times(
+        self, inputs: Any, matrix: Value, scales: Value, bias: Value | None, bounded: bool
+    ) -> Value:
+        if not bounded:
+            peaks = self.max(self._node("Abs", [inputs]), 1, keepdims=True) + _TINY  # [rows, 1]
+            product = self._times(inputs / peaks, matrix, scales, None, bounded=True) * peaks
+            return product if bias is None else product + bias
+        step = np.float32(1 / INPUT_LEVELS)
+        integers = self._node("QuantizeLinear", [inputs, step, _INPUT_ZERO], np.uint8)
+        operands = [integers, matrix, step, scales, _INPUT_ZERO, None, bias]
+        return self._writer.nodes(
+            "MatMulIntegerToFloat", operands, [FLOAT], domain="com.microsoft"
+        )[0]
+
+    def _rows_of(self, name: str, matrix: np.ndarray) -> Function:
+        integers, scales = quantized(matrix, 1, INPUT_LEVELS)
+        rows, row_scales = self.stored(name, integers), self.stored(f"{name}/scales", scales)
+        return lambda ids: self.cast(self.gather(rows, ids), float) * self.gather(row_scales, ids)
+
+    def chosen_columns(
+        self, name: str, kernel: np.ndarray, bounded: bool
+    ) -> Callable[[Any], Function]:
+        integers, scales = quantized(kernel, 0, WEIGHT_LEVELS)
+        by_column = self.stored(name, integers.T)
+        column_scales = self.stored(f"{name}/scales", scales[0])
+
+        def choose(columns: Any) -> Function:
+            matrix = self.transpose(self.gather(by_column, columns), [1, 0])
+            chosen_scales = self.gather(column_scales, columns)
+            return lambda inputs: self._times(inputs, matrix, chosen_scales, None, bounded)
+
+        return choose

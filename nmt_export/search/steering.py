@@ -1,0 +1,152 @@
+"""The rules that only some rows use, put together. A piece runs only those that its rows need."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ..backends.ops import Array, NetworkOps
+from ..network.output import Logits
+from ..network.ragged import gather_flat
+from ..network.rows import Rows
+from . import masks
+from .banks import Allocator
+from .beams import Beams, Guide, Outcome, own_slots
+from .candidates import Candidates
+from .hypotheses import NO_TOKEN
+from .phrases import PhraseTracker, Progress
+from .repeats import History, Repeats
+from .request import PREFIX, Request
+from .rules import Rules
+from .sampling import Sampler
+from .spelling import WordEdges
+
+
+def needs_steering(ops: NetworkOps, request: Request) -> Array:
+    """[sentences]"""
+    options = request.options
+    repeats = (options.no_repeat_ngram_size > 0) | ~ops.equal(options.repetition_penalty, 1.0)
+    has_phrases = ops.any(request.phrases.of_sentence > 0, 1)
+    return repeats | has_phrases | (options.sampling_temperature > 0.0) | request.scoring
+
+
+class Steered(NamedTuple):
+    """What each slot carries."""
+
+    progress: Progress
+    history: History
+    model_log_probs: Array  # [sentences, beam]; the search's own include the repetition penalty
+
+
+class Steering(Guide):
+    def __init__(
+        self,
+        ops: NetworkOps,
+        rules: Rules,
+        columns: Array,
+        request: Request,
+        rows: Array,
+        edges: WordEdges,
+    ) -> None:
+        """`rows` are the request's sentences that the piece holds."""
+        super().__init__(ops, rules, columns)
+        options, phrases = request.options.take(ops, rows), request.phrases
+        numbers = ops.gather(phrases.of_sentence, rows)
+        self._phrases = PhraseTracker(ops, phrases, numbers, edges, rules)
+        self._allocate = Allocator(ops, rules, self._propose, self._phrases)
+        self._repeats = Repeats(ops, options)
+        self._sampler = Sampler(ops, rules, self._propose, options, request.source.take(ops, rows))
+        self._scoring, targets = request.scoring, request.targets.take(ops, rows)
+        self._targets = ops.transpose(
+            targets.padded(ops, targets.longest(ops) + 1, rules.eos), [1, 0]
+        )
+
+    def first_state(self) -> Steered:
+        rules = self._rules
+        history = self._repeats.first(rules.sentences * rules.width)
+        nothing_yet = self._ops.fill([rules.sentences, rules.width], 0.0)
+        return Steered(self._phrases.first(), history, nothing_yet)
+
+    def candidates(
+        self, state: Steered, logits: Logits, beams: Beams, rows: Rows, time: Array
+    ) -> Candidates:
+        """A ruled-out token's probability is not shared out: the others keep their own."""
+        ops, phrases, repeats = self._ops, self._phrases, self._repeats
+        values, log_totals = ops.cond(
+            repeats.penalises,
+            lambda: repeats.penalised(logits, state.history, rows),
+            lambda: logits,
+        )
+        progress = state.progress.take(ops, rows.slots)
+        moves = phrases.moves(progress, rows.sentences)
+
+        def without_repeats(values: Array) -> Array:
+            in_prefix = phrases.lacks(progress, rows.sentences, PREFIX)
+            return repeats.narrowed(values, state.history, rows, exempt=in_prefix)
+
+        rules_in_order = [
+            (phrases.is_used, lambda values: phrases.narrowed(values, progress, moves, rows, time)),
+            (repeats.bans, without_repeats),
+            (self._sampler.is_used, lambda values: self._sampler.narrowed(values, rows, time)),
+            (self._scoring, lambda values: self._forced(values, rows, time)),
+        ]
+        for is_used, narrowed in rules_in_order:
+            values = ops.cond(is_used, lambda: narrowed(values), lambda: values)  # noqa: B023
+
+        allowed = Logits(values, log_totals)
+        likeliest = self._propose(allowed, beams.log_probs, rows)
+        return ops.cond(
+            phrases.requires,
+            lambda: self._allocate(likeliest, allowed, beams.log_probs, progress, moves, rows),
+            lambda: likeliest,
+        )
+
+    def _forced(self, logits: Array, rows: Rows, time: Array) -> Array:
+        ops = self._ops
+        tokens = ops.gather(ops.gather(self._targets, time), rows.sentences)
+        cells = ops.range(rows.count) * self._propose.columns + tokens
+        return masks.only(ops, logits, ops.fill([rows.count], True), cells)
+
+    def followed(
+        self, state: Steered, logits: Logits, beams: Beams, parent_slots: Array
+    ) -> Steered:
+        ops, phrases, repeats = self._ops, self._phrases, self._repeats
+        parents, tokens = ops.reshape(parent_slots, [-1]), ops.reshape(beams.tokens, [-1])
+
+        def unpenalised() -> Array:
+            cells = beams.rows * self._propose.columns + ops.maximum(beams.tokens, 0)
+            own = gather_flat(ops, logits.values, cells) - ops.gather(logits.log_totals, beams.rows)
+            so_far = gather_flat(ops, state.model_log_probs, parent_slots)
+            total = so_far + ops.where(beams.tokens > NO_TOKEN, own, 0.0)
+            return ops.where(beams.log_probs > -math.inf, total, -math.inf)
+
+        return Steered(
+            progress=ops.cond(
+                phrases.is_used,
+                lambda: phrases.followed(state.progress.take(ops, parents), tokens),
+                lambda: state.progress,
+            ),
+            history=ops.cond(
+                repeats.bans | repeats.penalises,
+                lambda: repeats.followed(state.history, parents, tokens),
+                lambda: state.history,
+            ),
+            model_log_probs=ops.cond(repeats.penalises, unpenalised, lambda: beams.log_probs),
+        )
+
+    def model_log_probs(self, state: Steered, beams: Beams) -> Array:
+        return state.model_log_probs
+
+    def outcome(self, state: Steered, beams: Beams) -> Outcome:
+        """A beam that the output limit stopped short of a phrase is kept only if all were."""
+        ops, rules = self._ops, self._rules
+        lacking = ops.reshape(self._phrases.unmet(state.progress), [rules.sentences, rules.width])
+        holds = ~lacking & (beams.scores > -math.inf)
+        any_holds = ops.any(holds, 1)
+        kept_scores = ops.where(holds | ~any_holds[:, None], beams.scores, -math.inf)
+        scores, places = ops.top_k(kept_scores, rules.width)
+        slots = places + own_slots(ops, rules)[:, :1]
+        log_probs = gather_flat(ops, state.model_log_probs, slots)
+        return Outcome(
+            slots, scores, ops.where(scores > -math.inf, log_probs, -math.inf), ~any_holds
+        )
