@@ -7,7 +7,13 @@ from pathlib import Path
 import pytest
 
 import nmt_export
+from nmt_export.exports import dev_check
 from nmt_export.exports.manifest import Manifest
+from nmt_export.exports.opened import open_export
+from nmt_export.exports.preparing import prepare
+from nmt_export.exports.versions import Destination
+from nmt_export.reader.flags import ReadFlags
+from nmt_export.reader.run import locate
 
 from support import CORPUS, MODELS, copy_model, edit_hparams, expected, lines, shared
 
@@ -46,8 +52,8 @@ def trained(tmp_path):
     return folder
 
 
-def test_agreement_is_counted_as_the_trainer_decoded(trained):
-    flags = {"ckpt": "avg_best_bleu", "beam_width": 7, "min_length": 9}
+def test_agreement_is_counted_as_the_trainer_decoded(trained, form):
+    flags = {"format": form, "ckpt": "avg_best_bleu", "beam_width": 7, "min_length": 9}
     assert agreement(trained, **flags) == "20 of 20 lines of output_dev"
 
 
@@ -64,8 +70,9 @@ def test_output_from_the_start_of_training_passes(trained, with_reference):
     assert agreement(trained) == "0 of 20 lines of output_dev"
 
 
-def test_sampled_output_passes(trained, loaded, caplog):
-    drawn = loaded("crlf-vocab-averaged").translate(lines(CORPUS / "dev.en"), infer_mode="sample")
+def test_sampled_output_passes(trained, loaded_as, caplog):
+    translator = loaded_as("saved_model", "crlf-vocab-averaged")
+    drawn = translator.translate(lines(CORPUS / "dev.en"), infer_mode="sample", random_seed=5)
     write(trained / "output_dev", [result.text for result in drawn])
     (trained / "dev.de").unlink()
     assert agreement(trained) and "unlikely" not in caplog.text
@@ -82,10 +89,10 @@ def test_the_training_set_vouches_for_a_model_that_fails_on_dev(trained):
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
-def test_a_reordered_vocabulary_is_refused(trained, language):
+def test_a_reordered_vocabulary_is_refused(trained, language, form):
     reorder(trained / f"vocab.{language}")
     with pytest.raises(nmt_export.ModelError, match="in another order.*--skip_dev_check"):
-        nmt_export.export(trained)
+        nmt_export.export(trained, format=form)
     assert not list(trained.glob("export/*"))
 
 
@@ -94,6 +101,17 @@ def test_the_wrong_gnmt_layout_is_refused(name, wrong, tmp_path):
     folder = with_output(MODELS[name], tmp_path / "model")
     with pytest.raises(nmt_export.ModelError, match="wrong --gnmt_layout"):
         nmt_export.export(folder, gnmt_layout=wrong)
+
+
+def test_a_run_is_checked_once_however_often_it_is_published(trained, tmp_path, monkeypatch):
+    prepared, opened = prepare(locate(trained, ReadFlags())), []
+    monkeypatch.setattr(
+        dev_check, "open_export", lambda path: opened.append(1) or open_export(path)
+    )
+    versions = [
+        prepared.publish(Destination(tmp_path / "base"), prepared.decoding({})) for _ in "ab"
+    ]
+    assert len(opened) == 1 and all(Manifest.read(path).origin.dev_check for path in versions)
 
 
 def test_the_flag_skips_it_and_other_runs_files_are_no_evidence(trained, tmp_path):

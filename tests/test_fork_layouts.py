@@ -74,7 +74,6 @@ def as_nvidia_names_it(name):
     return "v0/" + name.replace("basic_lstm_cell", "lstm_cell") if "/" in name else name
 
 
-@pytest.mark.parametrize("form", ["saved_model"])
 def test_nvidias_layout_decodes_without_its_penalties(tmp_path, loaded, form):
     folder = copy_model("gnmt-v2", tmp_path / "results")
     rename(folder, as_nvidia_names_it)
@@ -94,7 +93,7 @@ def test_nvidias_layout_decodes_without_its_penalties(tmp_path, loaded, form):
     stock = loaded("gnmt-v2").translate(
         sources, src_max_len_infer=9, tgt_max_len_infer=80, **options
     )
-    found = nmt_export.load(nmt_export.export(folder)).translate(sources)
+    found = nmt_export.load(nmt_export.export(folder, format=form)).translate(sources)
     assert [[beam.text for beam in row] for row in found] == [[b.text for b in r] for r in stock]
 
 

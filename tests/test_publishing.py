@@ -16,7 +16,18 @@ from nmt_export.backends.tensorflow.verify import difference
 from nmt_export.exports import manifest, repository
 from nmt_export.exports.versions import Destination
 
-from support import HELPERS, MODELS, assert_matches, cli, edit_checkpoint, expected, run, snapshot
+from support import (
+    HELPERS,
+    MODELS,
+    ROOT,
+    assert_matches,
+    cli,
+    edit_checkpoint,
+    expected,
+    needs_onnx,
+    run,
+    snapshot,
+)
 
 MODEL = MODELS["plain-gru-1layer"]
 
@@ -118,14 +129,6 @@ def test_keep_versions_counts_whole_versions_and_names_what_it_deletes(base, dam
 def test_a_base_opens_its_newest_whole_version(base, damage, caplog):
     damage(base / publish(base, base / "1"))
     assert repository.find_version(base) == base / "1" and f"not {base / '2'}" in caplog.text
-
-
-def test_a_base_does_not_mix_formats(base, tmp_path):
-    other = shutil.copytree(base / "1", tmp_path / "other")
-    (other / repository.MODEL_FILE).rename(other / repository.ONNX_FILE)
-    with pytest.raises(PublishError, match="does not mix formats"):
-        publish(base, other)
-    assert children(base) == ["1"]
 
 
 def test_a_version_directory_is_no_base(base):
@@ -237,6 +240,25 @@ def test_a_disk_that_fills_up(base, room):
     _, errors = cli(MODEL, "--export_path", base, status=1, **limit)
     assert "cannot write to" in errors and "File too large" in errors
     assert snapshot(base) == before and children(base) == ["1"]
+
+
+def test_the_docs_way_of_freezing(exported):
+    page = (ROOT / "docs" / "exporting.md").read_text("utf-8").partition("## Freezing")[2]
+    found = {"version_dir": exported("luong")}
+    exec(page.split("```")[1][len("python") :], found)
+    assert not any(node.op == "VariableV2" for node in found["frozen"].node)
+    best = [token.decode() for token in found["beams"][:, 0, 0]]
+    assert best[:2] == nmt_export.load(exported("luong")).translate(["a girl"])[0][0].tokens
+
+
+@needs_onnx
+def test_an_onnx_version_is_whole_only_with_all_its_weights(exported, tmp_path):
+    version = tmp_path / publish(tmp_path, exported(MODEL.name, format="onnx"))
+    assert (repository.format_of(version), repository.damage(version)) == ("onnx", None)
+    with pytest.raises(PublishError, match="does not mix formats"):
+        export(tmp_path)
+    cut_short(version / "weights.bin")
+    assert repository.damage(version) == "weights.bin is missing or cut short"
 
 
 def test_exports_at_once_get_different_numbers(base):

@@ -14,9 +14,15 @@ import nmt_export
 
 from ..backends.quiet import import_tensorflow_quietly
 from ..exports import serving_advice
+from ..exports.flags import FormatFlags
 from ..exports.manifest import Manifest
-from .flags import CKPT_HELP, decoding_flags, reading_flags
+from ..flags import flags_of
+from ..reader.flags import ReadFlags
+from ..text.flags import TextFlags
+from .flags import CKPT_HELP, declared, decoding_flags, section
 from .inspect import echo_fields, export_fields
+
+_FORK_FLAG = flags_of(ReadFlags)["fork_flag"]
 
 
 @click.command()
@@ -24,6 +30,15 @@ from .inspect import echo_fields, export_fields
 @click.option(
     "--export_path", metavar="BASE", help="Writes BASE/<version>. Default: MODEL_DIR/export."
 )
+@click.option("--ckpt", help=CKPT_HELP)
+@decoding_flags
+@section("Decoding")
+@click.option(
+    "--num_translations_per_input", type=int, help="Check that there are this many beams."
+)
+@declared(FormatFlags)
+@declared(TextFlags)
+@section("Versions")
 @click.option("--version_number", type=int, help="Default: the next one.")
 @click.option(
     "--on_conflict",
@@ -33,14 +48,10 @@ from .inspect import echo_fields, export_fields
 @click.option(
     "--keep_versions", type=int, help="Then delete all but this many of the newest exports."
 )
-@click.option("--out_dir", help="Another way to give MODEL_DIR.")
-@click.option("--ckpt", help=CKPT_HELP)
-@reading_flags
-@click.option("--model_creator", metavar="MODULE:CLASS", help="Build a fork's own model class.")
-@decoding_flags
-@click.option(
-    "--num_translations_per_input", type=int, help="Check that there are this many beams."
-)
+@declared(ReadFlags, without=("ckpt", "fork_flag"))
+@section("A fork that changed the model")
+@click.option("--model_creator", metavar="MODULE:CLASS", help="Build its own class or function.")
+@click.option("--fork_flag", multiple=True, metavar=_FORK_FLAG.metavar, help=_FORK_FLAG.help)
 def export(model_dir: str | None, export_path: str | None, **flags: Any) -> None:
     """Export a training directory (the default command)."""
     import_tensorflow_quietly()

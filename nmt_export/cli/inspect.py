@@ -15,13 +15,13 @@ from ..exports.manifest import Manifest
 from ..flags import pick
 from ..reader import hparams
 from ..reader.flags import ReadFlags
-from .flags import CKPT_HELP, reading_flags
+from .flags import CKPT_HELP, declared
 
 
 @click.command()
 @click.argument("path", metavar="MODEL_DIR_OR_EXPORT", type=click.Path(exists=True, path_type=Path))
 @click.option("--ckpt", help=CKPT_HELP)
-@reading_flags
+@declared(ReadFlags, without=("out_dir", "ckpt", "fork_flag", "skip_dev_check"))
 def inspect(path: Path, **flags: Any) -> None:
     """Describe a training directory or an export."""
     if repository.is_export(path) and not hparams.file_in(path):
@@ -74,6 +74,7 @@ def export_fields(manifest: Manifest) -> dict[str, str]:
         "Options": str(manifest.options),
         "Input": manifest.input_form(),
         "Ordinary text": _ordinary_text(manifest),
+        "As in float32": origin.float32_agreement,
         "Reproduces": origin.dev_check,
     }
     return {name: value for name, value in fields.items() if value}

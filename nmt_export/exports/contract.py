@@ -20,6 +20,7 @@ CLASSIFY = "tensorflow/serving/classify"
 MAIN_OP_COLLECTION = "saved_model_main_op"
 
 SOURCE_NODE = "src_placeholder"
+TABLES_NODE = "init_all_tables"  # a frozen graph runs this once
 BEAMS_NODE = "decoder_output_bm"
 
 # These two can be asked of any signature, though none lists them.

@@ -131,7 +131,7 @@ class DevCheck:
         if is_fork or agreeing > len(sample.sources) / 2:
             return Finding(sample, agreeing)
 
-        sampling = Decoding(tgt_max_len_infer=_STEPS).updated(infer_mode="sample")
+        sampling = Decoding(tgt_max_len_infer=_STEPS).updated(infer_mode="sample", random_seed=1)
         drawn = export.call(contract.DEFAULT_SIGNATURE, inputs, ["tokens", "lengths"], sampling)
         own = [" ".join(t[0][: n[0]]) for t, n in zip(drawn["tokens"], drawn["lengths"])]
         # The reference vouches for a model whose output_dev is from early in training, and the

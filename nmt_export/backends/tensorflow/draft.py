@@ -29,6 +29,8 @@ class Draft:
         with building(built.graph):
             self._saver = tf.train.Saver(store.variables).as_saver_def()
             self._main_op = tf.group(store.load_ops, name="main_op")
+            tables = [op for op in store.load_ops if op.type == "LookupTableImportV2"]
+            tf.group(tables, name=contract.TABLES_NODE)
             self._graph_def = built.graph.as_graph_def()
             share_loop_constants(self._graph_def)
             feeds = {
