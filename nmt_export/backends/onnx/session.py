@@ -52,7 +52,7 @@ class SessionSearch:
         self._path, self._threads = path, threads
         self._all_threads = open_session(path, threads)
         self._one_thread = self._all_threads if threads == 1 else None
-        self._pool, self._opening = ThreadPoolExecutor(threads), threading.Lock()
+        self._pool, self._opening = ThreadPoolExecutor(max(1, threads - 1)), threading.Lock()
 
     def __call__(self, request: Any) -> Hypotheses:
         """`request` is a `Request` of NumPy arrays."""
@@ -61,9 +61,21 @@ class SessionSearch:
         if len(shares) == 1:
             parts = [_search(self._all_threads, request, shares[0])]
         else:
-            search = functools.partial(_search, self._one_thread_session(), request)
-            parts = list(self._pool.map(search, shares))
+            parts = self._side_by_side(request, shares)
         return _joined(request, beams, shares, parts)
+
+    def _side_by_side(self, request: Any, shares: list[np.ndarray]) -> list[dict[str, np.ndarray]]:
+        """The caller takes each share that the pool has not begun, so no other call holds it up."""
+        search = functools.partial(_search, self._one_thread_session(), request)
+        if self._threads == 1:
+            return list(map(search, shares))
+        futures = [self._pool.submit(search, rows) for rows in shares]
+        try:
+            own = [search(rows) if future.cancel() else {} for future, rows in zip(futures, shares)]
+            return [part or future.result() for part, future in zip(own, futures)]
+        finally:
+            for future in futures:  # after an error or Ctrl-C
+                future.cancel()
 
     def _shares(self, lengths: np.ndarray, beams: int) -> list[np.ndarray]:
         """Rows of similar length, the longest first, in equally many shares for each thread."""
