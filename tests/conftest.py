@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("servers", "support")
 import nmt_export  # noqa: E402
 
 import servers  # noqa: E402
-from support import DEMO, FORMATS, MODELS, copy_model  # noqa: E402
+from support import DEMO, FORMATS, MODELS, ROOT, copy_model  # noqa: E402
 
 os.environ.pop("TF2_BEHAVIOR", None)  # TensorFlow 2 sets it, and 1.15 in a child would obey
 
@@ -80,11 +80,19 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def server(demo_export, tmp_path_factory):
-    """`serve`, with the demo as `nmt`."""
+def demo_onnx(exported):
+    if "onnx" not in FORMATS:
+        pytest.skip("needs the extra `onnx`")
+    return exported("demo", format="onnx", spm_model=DEMO / "spm.model")
+
+
+@pytest.fixture(scope="session")
+def server(demo_export, demo_onnx, tmp_path_factory):
+    """`serve`, with the demo as `nmt` and `onnx`, and an export of format 1 as `old`."""
     pytest.importorskip("tensorflow_serving", reason="needs the extra `serve`")
     config = tmp_path_factory.mktemp("server") / "models.config"
-    config.write_text(servers.config_text(("nmt", os.path.dirname(demo_export))))
+    bases = [os.path.dirname(demo_export), os.path.dirname(demo_onnx), ROOT / "tests/data/format_1"]
+    config.write_text(servers.config_text(*zip(["nmt", "onnx", "old"], bases)))
     allowed = ["--allow_host=allowed.example", "--allow_origin=https://app.example"]
     with servers.serving(
         f"--model_config_file={config}", "--max_body_bytes=300000", *allowed

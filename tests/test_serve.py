@@ -55,6 +55,14 @@ def test_row_and_column_forms(server):
         assert post(predict, {**best, "inputs": inputs}) == {"outputs": outputs}
 
 
+@pytest.mark.parametrize("model", ["nmt", "onnx", "old"])
+def test_no_rows_and_blank_rows(server, model):
+    url, body = f"{server.site}/v1/models/{model}:predict", {"signature_name": "detailed"}
+    assert post(url, {**body, "inputs": []})["outputs"]["beams"] == []
+    (row,) = post(url, {**body, "instances": [""]})["predictions"]
+    assert (row["status"], row["tokens"][0], row["source_tokens"]) == ("ok", ["</s>"], [])
+
+
 def test_classify(server):
     (result,) = post(
         f"{server.url}:classify",
@@ -98,6 +106,8 @@ def test_metadata_is_that_of_the_saved_model(server, demo_export):
     }
     served = requests.get(f"{server.url}/metadata").json()["metadata"]["signature_def"]
     assert served["signature_def"] == written
+    onnx = requests.get(f"{server.site}/v1/models/onnx/metadata").json()
+    assert onnx["metadata"]["signature_def"] == served
 
 
 @pytest.mark.parametrize(
@@ -186,16 +196,18 @@ def test_concurrent_clients_get_what_they_would_get_alone(server):
 
 
 @pytest.mark.parametrize("name", ["serving_default", "detailed", "score"])
-def test_a_request_in_slices_gets_what_one_call_gives(server, opened, name):
+@pytest.mark.parametrize("model", ["nmt", "onnx"])
+def test_a_request_in_slices_gets_what_one_call_gives(server, opened, model, name):
+    url = f"{server.site}/v1/models/{model}:predict"
     rows = [*SOURCES * 12, "", "The man sees a cat. " * 27, *SOURCES]
     inputs = dict.fromkeys(opened.manifest.signatures[name].inputs, rows)
     if name == "detailed":
         inputs = {"seq_input": rows[-14:]}
     wanted = opened.call(name, inputs)
     body = {"signature_name": name, "inputs": inputs}
-    assert_same(post(f"{server.url}:predict", body)["outputs"], wanted)
+    assert_same(post(url, body)["outputs"], wanted)
     body["instances"] = [dict(zip(inputs, row)) for row in zip(*body.pop("inputs").values())]
-    found = post(f"{server.url}:predict", body)["predictions"]
+    found = post(url, body)["predictions"]
     assert_same({key: [row[key] for row in found] for key in found[0]}, wanted)
 
 

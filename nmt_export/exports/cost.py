@@ -28,7 +28,7 @@ _LOGIT_BYTES, _ALIGNMENT_BYTES, _TOKEN_BYTES, _ATTENTION_BYTES = 16, 8, 160, 48
 _ATTENDED_TOKENS_A_STEP = 512  # attending to this many takes as long as the rest of a step
 
 _WORD_OR_SIGN = re.compile(r"[A-Za-z]+|[0-9]+|\S")
-_SENTENCE_END = re.compile(r"[^\w\s,'\"()-]+")  # more than any language ends a sentence with
+_SENTENCE_END = re.compile(r"[^\w\s,'\"()-]")  # more than any language ends a sentence with
 _SIZE_OPTION = re.compile(r"(src_max_len_infer|tgt_max_len_infer)\s*=\s*\+?0*([0-9]{1,9})")
 _TEXT_OPTION = re.compile(r"(raw_text|split_sentences)\s*=\s*(?!false)")
 

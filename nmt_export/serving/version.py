@@ -32,8 +32,9 @@ class Version:
         }
         self.ordinary = self.estimators[contract.DEFAULT_SIGNATURE].row(ORDINARY_SENTENCE)
         self._warm_up()
-        blank = self.export.call(contract.DEFAULT_SIGNATURE, {contract.INPUT: ["", "a"]})
-        self.end_symbol: str = blank["tokens"][0, 0, 0]  # a blank row's tokens are all padding
+        # An engine may prepare a batch apart from a single row. A blank row is all padding.
+        batch = self.export.call(contract.DEFAULT_SIGNATURE, {contract.INPUT: ["", *"a" * 32]})
+        self.end_symbol: str = batch["tokens"][0, 0, 0]
 
     def signature(self, name: str, reason: Reason = UNKNOWN_SIGNATURE) -> SignatureKeys:
         if name not in self.manifest.signatures:
