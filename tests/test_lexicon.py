@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,8 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt_export import OptionError
+from nmt_export.reader.subword_files import read_bpe_codes, read_sentencepiece
 from nmt_export.search import lexicon
+from nmt_export.text.segmenters import library_segmenter
 from nmt_export.text.vocabularies import Text
+
+from support import CORPUS, MODELS, lines
 
 SYMBOLS = ["<unk>", "<s>", "</s>"]
 WORDS = 60
@@ -15,19 +20,19 @@ SOURCE = [*SYMBOLS, *(f"s{n}" for n in range(WORDS)), "berlin"]
 TARGET = [*SYMBOLS, *(f"t{n}" for n in reversed(range(WORDS))), "berlin"]
 
 
-def corpus(seed=0, lines=400):
+def corpus(seed=0):
     """Word n is translated as word n, in any order, and t0 is in every translation."""
     random = np.random.RandomState(seed)
-    sentences = [random.randint(1, WORDS, random.randint(1, 9)) for _ in range(lines)]
+    sentences = [random.randint(1, WORDS, random.randint(1, 9)) for _ in range(400)]
     sources = [" ".join(f"s{n}" for n in words) for words in sentences]
     targets = [" ".join(f"t{n}" for n in random.permutation([*words, 0])) for words in sentences]
     return sources, targets
 
 
 def learned(folder, sources=None, targets=None, source_vocabulary=SOURCE):
-    for name, lines in (("train.a", sources), ("train.b", targets)):
-        if lines is not None:
-            (folder / name).write_text("".join(line + "\n" for line in lines))
+    for name, side in (("train.a", sources), ("train.b", targets)):
+        if side is not None:
+            (folder / name).write_text("".join(line + "\n" for line in side))
     text = Text(source_vocabulary, TARGET, "<s>", "</s>", "", "@@", False, 50)
     return lexicon.learn_shortlist(str(folder / "train"), ("a", "b"), text, None)
 
@@ -83,6 +88,24 @@ def test_a_corpus_is_read_again_only_if_it_has_changed(tmp_path, monkeypatch):
 def test_a_wrong_corpus_is_refused(tmp_path, sources, targets, message):
     with pytest.raises(OptionError, match=message):
         learned(tmp_path, sources, targets)
+
+
+@pytest.mark.parametrize("name, read", [("demo", read_sentencepiece), ("wmt16", read_bpe_codes)])
+def test_an_embedded_subword_model_segments_the_corpus(name, read, tmp_path, monkeypatch):
+    monkeypatch.setattr(lexicon, "FREQUENT_WORDS", 1)
+    subwords = read(MODELS[name] / ("spm.model" if name == "demo" else "bpe.codes"))
+    segment = library_segmenter(subwords.option, subwords.file_content(), "@@")
+    plain = CORPUS / ("raw.test" if name == "demo" else "test")
+    for language in ("en", "de"):
+        pieces = map(segment, lines(Path(f"{plain}.{language}")))
+        (tmp_path / f"pieces.{language}").write_text("\n".join(pieces), "utf-8")
+    vocabularies = [lines(MODELS[name] / f"vocab.{language}") for language in ("en", "de")]
+    text = Text(*vocabularies, "<s>", "</s>", subwords.option, "@@", False, 50)
+    found, wanted = (
+        lexicon.learn_shortlist(str(prefix), ("en", "de"), text, subwords).by_source
+        for prefix in (plain, tmp_path / "pieces")
+    )
+    assert wanted.any() and (found == wanted).all()
 
 
 def test_whole_words_are_refused_for_a_subword_model(tmp_path):

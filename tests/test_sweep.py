@@ -28,6 +28,7 @@ from support import (
     edit_hparams,
     expected,
     lines,
+    needs_onnx,
     snapshot,
 )
 
@@ -344,6 +345,24 @@ def test_all_checkpoints_and_their_averages(sweep, tmp_path):
     ]
     assert "2 up to 300" in result.notes[0] and not result.failures
     assert "needs 3 checkpoints" in sweep(ckpt="all", average_last=3, dry_run=True).failures["a"]
+
+
+@needs_onnx
+def test_the_best_runs_are_joined_each_with_its_best_average(sweep, tmp_path):
+    for name in ("crlf-vocab-averaged", "luong", "plain-gru-1layer"):
+        copy_model(name, tmp_path / "runs" / name)
+    result = sweep(ensemble_top=2, format="onnx", quantization="int8", average_last=[1, 2], **DEV)
+    assert set(result.failures) == {"luong", "plain-gru-1layer"}  # they have one checkpoint
+    (ensemble,) = [variant for variant in result.variants if variant.members]
+    best = {}
+    for variant in result.variants:
+        if variant is not ensemble:
+            best.setdefault(variant.run, variant.settings["average_last"] > 1)
+    found = [(member.split()[0], "mean of 2" in member) for member in ensemble.members]
+    assert found == list(best.items())[:2] and ensemble.name == "ensemble-top2--onnx-int8"
+    manifest = nmt_export.load(ensemble.version_dir).manifest
+    assert len(manifest.origin.ensemble) == 1 and manifest.quantization == "int8"
+    assert ensemble.bleu > 0 and "format" not in result.differing_settings()
 
 
 def test_formats_are_crossed_but_for_the_impossible_pair(sweep, tmp_path):

@@ -8,13 +8,14 @@ import os
 import string
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 import numpy as np
 from tqdm import tqdm
 
 from ..errors import OptionError, listing
 from .files import read_lines
+from .segmenters import library_segmenter
 from .subwords import SPACE_MARK, Subwords
 from .vocabularies import UNKNOWN_ID, Text
 
@@ -87,19 +88,23 @@ class _Side:
         self._path, self._delimiter = path, text.bpe_delimiter
         self._ids = {token: index for index, token in enumerate(vocabulary)}
         self.lines, sample = _survey(path)
+        self._segment: Callable[[str], str] = str
         tokens = " ".join(sample).split()
         has_pieces = sum(map(self._is_piece, vocabulary)) > len(vocabulary) / 10
         if has_pieces and tokens and not any(map(self._is_piece, tokens)):
-            raise OptionError(
-                f"{path} is not segmented, but the model's vocabulary is made of subwords. Pass "
-                "the segmented corpus that it was trained on as --shortlist_prefix."
-            )
-        self._check(tokens)
+            if not (subwords and subwords.covers(vocabulary, self._delimiter)):
+                raise OptionError(
+                    f"{path} is not segmented, but the model's vocabulary is made of subwords. "
+                    "Pass the segmented corpus that it was trained on as --shortlist_prefix."
+                )
+            content = subwords.file_content()
+            self._segment = library_segmenter(subwords.option, content, self._delimiter)
+        self._check(" ".join(map(self._segment, sample)).split())
 
     def __iter__(self) -> Iterator[list[int]]:
         find = self._ids.get
         for line in itertools.islice(read_lines(self._path), self.lines):
-            yield [find(token, UNKNOWN_ID) for token in line.split()]
+            yield [find(token, UNKNOWN_ID) for token in self._segment(line).split()]
 
     def _is_piece(self, token: str) -> bool:
         return token.endswith(self._delimiter) or token.startswith(SPACE_MARK)
