@@ -16,6 +16,8 @@ from typing_extensions import Protocol
 if TYPE_CHECKING:
     from numpy import ndarray
 
+    from ..text.recipe import Steps
+
 Nested = TypeVar("Nested")  # arrays, in tuples, named tuples and lists
 
 
@@ -79,10 +81,10 @@ class ArrayOps(Protocol):
     def any(self, mask: Array, axis: int | None = None, keepdims: bool = False) -> Array: ...
     def cumsum(self, values: Array, axis: int = 0, exclusive: bool = False) -> Array: ...
     def group_sum(self, values: Array, groups: Array, count: Size) -> Array:
-        """[count]: the sum of the integers of each group. Both arguments are flat."""
+        """[count]: the sum of the numbers of each group. Both arguments are flat."""
 
     def group_max(self, values: Array, groups: Array, count: Size) -> Array:
-        """Likewise their highest, and a negative number for a group that has none."""
+        """Likewise the highest of integers, and a negative number for a group that has none."""
 
     def cond(
         self, condition: Array | bool, chosen: Callable[[], Nested], otherwise: Callable[[], Nested]
@@ -188,6 +190,9 @@ class TextOps(ArrayOps, Protocol):
 
     def strings(self, name: str, values: Sequence[str]) -> Array:
         """As `stored`."""
+
+    def rewriter(self, name: str, steps: Steps) -> Callable[[Array], Array]:
+        """Applies steps of a recipe to flat strings. Make it outside conditions."""
 
     def replace(self, strings: Array, pattern: str, replacement: str) -> Array: ...
     def matches(self, strings: Array, pattern: str) -> Array:

@@ -15,12 +15,14 @@ DEFAULT_MODEL_NAME = "nmt"
 DEFAULT_SIGNATURE = "serving_default"
 GUIDED, GUIDED_DETAILED = "guided", "guided_detailed"
 SCORING = ("score", "score_tokens")
+DETAILED = ("detailed", GUIDED_DETAILED)
 PREDICT = "tensorflow/serving/predict"
 CLASSIFY = "tensorflow/serving/classify"
 MAIN_OP_COLLECTION = "saved_model_main_op"
 
 SOURCE_NODE = "src_placeholder"
 TABLES_NODE = "init_all_tables"  # a frozen graph runs this once
+DETAILED_SOURCE_NODE = "detailed_input"
 BEAMS_NODE = "decoder_output_bm"
 
 # These two can be asked of any signature, though none lists them.

@@ -20,6 +20,7 @@ from ..reader.run import Run
 from ..search.lexicon import learn_shortlist
 from ..text.files import read_lines
 from ..text.flags import TextFlags
+from ..text.inference import text_side
 from ..text.joining import join_subwords
 from ..text.side import TextSide
 from ..version import __version__
@@ -39,16 +40,16 @@ def prepare(
     form: FormatFlags | None = None,
     text_flags: TextFlags | None = None,
 ) -> Prepared:
-    form = form or FormatFlags()
+    form, text_flags = form or FormatFlags(), text_flags or TextFlags()
     if model_creator is not None:
-        return _prepare_fork(run, model_creator, decoding_flags or {}, form)
+        return _prepare_fork(run, model_creator, decoding_flags or {}, form, text_flags)
     if form.format == ONNX and not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         raise OptionError(
             "--format=onnx needs the extra `onnx`, on Python 3.10 or later. In the project's "
             "folder: pip install '.[onnx]'"
         )
     reading, architectures, networks = read_models(run)
-    side = TextSide.of(reading.text, reading.subwords)
+    side = text_side(reading.text, reading.subwords, reading.languages, text_flags)
     blueprint = Blueprint(networks, side)
     model = _facts(
         reading,
@@ -100,7 +101,11 @@ def _yardstick(
 
 
 def _prepare_fork(
-    run: Run, model_creator: Any, decoding_flags: dict[str, Any], form: FormatFlags
+    run: Run,
+    model_creator: Any,
+    decoding_flags: dict[str, Any],
+    form: FormatFlags,
+    text_flags: TextFlags,
 ) -> Prepared:
     from ..backends.tensorflow.fork.build import build_fork
 
@@ -110,7 +115,7 @@ def _prepare_fork(
             f"--model_creator runs the fork's own TensorFlow graph, so it has no {flag}. "
             "Leave one of the two out."
         )
-    reading, side, built, facts = build_fork(run, model_creator, decoding_flags)
+    reading, side, built, facts = build_fork(run, model_creator, decoding_flags, text_flags)
     draft, model = SavedDraft(built, probe_sentences(reading.text)), _facts(reading, side, **facts)
     return Prepared(
         draft, reading.hparams, form, model, _origin(run), DevCheck.of(run, reading), None
@@ -128,6 +133,10 @@ def _facts(reading: Reading, side: TextSide, **of_network: Any) -> ModelFacts:
         tgt_max_len=text.tgt_max_len,
         embedded_subwords=side.subwords.option if side.subwords else "",
         segments_targets=side.segments_targets,
+        src_lang=side.recipe.src_lang,
+        tgt_lang=side.recipe.tgt_lang,
+        recipe=side.recipe.description,
+        raw_text_fault=side.recipe.fault,
         **of_network,
     )
 

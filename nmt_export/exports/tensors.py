@@ -35,7 +35,11 @@ _OUTPUTS = {
 
 
 def input_of(signature: str, key: str) -> Tensor:
-    source_node = "best_input" if signature == "best" else contract.SOURCE_NODE
+    own_nodes = {
+        "best": "best_input",
+        **dict.fromkeys(contract.DETAILED, contract.DETAILED_SOURCE_NODE),
+    }
+    source_node = own_nodes.get(signature, contract.SOURCE_NODE)
     node = {contract.INPUT: source_node, contract.EXAMPLES: "examples"}.get(key, key)
     return Tensor(f"{node}:0", STRING, (BATCH,))
 

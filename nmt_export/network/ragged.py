@@ -26,6 +26,12 @@ def placed(ops: ArrayOps, values: Array, indices: Array, count: Size, filler: Op
     return ops.gather(ops.concat([ops.fill([1], filler), values]), places_of(ops, indices, count))
 
 
+def owners(ops: ArrayOps, counts: Array) -> Array:
+    """Each place, as many times as its count says: [2, 0, 1] gives [0, 0, 2]."""
+    total, ones = ops.sum(counts), ops.fill([ops.length(counts)], 1)
+    return ops.cumsum(ops.group_sum(ones, ops.cumsum(counts), total + 1))[:total]
+
+
 class Ragged(NamedTuple):
     values: Array  # flat
     starts: Array  # [rows]
@@ -41,6 +47,12 @@ class Ragged(NamedTuple):
 
     def at(self, ops: ArrayOps, rows: Array, positions: Array) -> Array:
         return ops.gather(self.values, ops.gather(self.starts, rows) + positions)
+
+    def flat(self, ops: ArrayOps) -> Array:
+        """The rows' values in order, without any that lie between rows."""
+        rows = owners(ops, self.lengths)
+        before = ops.gather(ops.cumsum(self.lengths, exclusive=True), rows)
+        return self.at(ops, rows, ops.range(ops.length(rows)) - before)
 
     def padded(self, ops: ArrayOps, width: Size, filler: Operand) -> Array:
         """[rows, width]"""

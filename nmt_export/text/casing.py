@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from typing import Collection, Iterable, Mapping, Sequence
+from typing import Callable, Collection, Iterable, Mapping, Sequence
 
 from .conventions import ANY_ESCAPE
 from .patterns import CUT, DROP_KEEP, KEEP
@@ -17,12 +17,9 @@ _OPENERS = f"(?:[ \"'„“‘«»(\\[¿¡–—-]|{ANY_ESCAPE})*"
 _SENTENCE_ENDS = tuple(".!?:")
 
 
-@functools.lru_cache(maxsize=None)
 def lowering_steps() -> Steps:
     """By a table, since TensorFlow's StringLower depends on the locale and, in 1.15, spoils ẞ."""
-    letters = map(chr, range(0x20000))
-    small = {letter: letter.lower() for letter in letters if letter != letter.lower()}
-    return _replacing_letters(r"()([\p{Lu}\p{Lt}])()", small)
+    return _replacing_letters(r"()([\p{Lu}\p{Lt}])()", _changed_by(str.lower))
 
 
 def truecasing_steps(words: Sequence[str]) -> Steps:
@@ -37,13 +34,18 @@ def truecasing_steps(words: Sequence[str]) -> Steps:
     return (Rule(rf"^({_OPENERS})(\p{{Lu}})", rf"\1{KEEP}\2"), Table(lowered), DROP_KEEP)
 
 
-def capitalizing_steps(vocabulary: Iterable[str], language: str) -> Steps:
+def capitalizing_steps(language: str) -> Steps:
     """A capital for each sentence, unless its second letter is one, as in iPhone."""
-    letters = sorted({letter for entry in vocabulary for letter in entry if letter.islower()})
-    capitals = {letter: letter.title() for letter in letters}
+    capitals = dict(_changed_by(str.title))
     if language in ("tr", "az"):
         capitals["i"] = "İ"
     return _replacing_letters(rf"(^{_OPENERS}| [.!?] )(\p{{Ll}})(\P{{Lu}}|$)", capitals)
+
+
+@functools.lru_cache(maxsize=None)
+def _changed_by(change: Callable[[str], str]) -> Mapping[str, str]:
+    letters = map(chr, range(0x20000))  # no later plane has case
+    return {letter: change(letter) for letter in letters if change(letter) != letter}
 
 
 def _replacing_letters(pattern: str, letters: Mapping[str, str]) -> Steps:

@@ -17,6 +17,7 @@ from .languages import language_of
 from .patterns import DROP_KEEP
 from .recipe import Preparation, Recipe, Rule, Steps, Table
 from .sentence_ends import splitting
+from .side import TextSide
 from .subwords import Subwords
 from .tokenizing import hiding_rules, tokenizing_rules
 from .vocabularies import Text
@@ -38,6 +39,12 @@ class _Side:
     preparation: Preparation
 
 
+def text_side(
+    text: Text, subwords: Subwords | None, suffixes: Sequence[str], flags: TextFlags
+) -> TextSide:
+    return TextSide.of(text, subwords, infer_recipe(text, subwords, suffixes, flags))
+
+
 def infer_recipe(
     text: Text, subwords: Subwords | None, suffixes: Sequence[str], flags: TextFlags
 ) -> Recipe:
@@ -51,7 +58,7 @@ def infer_recipe(
         source=source.preparation,
         target=target.preparation,
         splitting=splitting(src_lang, separator="" if _abuts(target) else " "),
-        detokenize=_way_back(text, source, target, recasing),
+        detokenize=_way_back(source, target, recasing),
         hide_tokenized=tuple(hiding_rules(source.conventions)),
         src_lang=src_lang,
         tgt_lang=tgt_lang,
@@ -89,13 +96,13 @@ def _abuts(target: _Side) -> bool:
     return target.evidence.is_unspaced() and target.conventions.language not in ("th", "lo")
 
 
-def _way_back(text: Text, source: _Side, target: _Side, recasing: Table | None) -> Steps:
+def _way_back(source: _Side, target: _Side, recasing: Table | None) -> Steps:
     """A copied word ends in KEEP, so that no table changes it, and has the source's escapes."""
     side = target.conventions
     steps: list[Rule | Table] = [recasing] if recasing else []
     steps.append(DROP_KEEP)
     if side.case != MIXED:
-        steps += casing.capitalizing_steps(text.target_vocabulary, side.language)
+        steps += casing.capitalizing_steps(side.language)
     if side.escaped or source.conventions.escaped:
         steps += unescaping_rules()
     has_added_spaces = target.evidence.is_unspaced() and side.tokenized

@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from typing import NamedTuple
-
 from ..backends.ops import Array, TextOps
 from ..exports import contract
-from ..search.hypotheses import Hypotheses
-from ..search.request import RowOptions
-from .joining import joining_rules
-from .lexicon import Sentences
+from .merging import Answer
 from .vocabularies import UNKNOWN_ID, Text
-
-
-class Answered(NamedTuple):
-    source: Sentences
-    options: RowOptions
-    found: Hypotheses
-    too_long: Array  # [batch]: on either side
 
 
 class Outputs:
     """Each output by its name. It is worked out when first asked for, by the method so named."""
 
-    def __init__(self, ops: TextOps, text: Text, target_tokens: Array, answered: Answered) -> None:
-        self._ops, self._text, self._target_tokens = ops, text, target_tokens
-        self._source, self._options, self._found, self._too_long = answered
+    def __init__(self, ops: TextOps, text: Text, answer: Answer) -> None:
+        self._ops, self._text, self._answer = ops, text, answer
+        self._source, self._found = answer.source, answer.found
         self._ends = ops.equal(self._found.ids, text.target_id(text.eos))  # [tokens]
         self._made: dict[str, Array] = {}
 
@@ -39,35 +26,8 @@ class Outputs:
         is_of_one_beam = signature in contract.SCORING and key in contract.BEAM_OUTPUTS
         return self[key][:, 0] if is_of_one_beam else self[key]
 
-    def _flat_tokens(self) -> Array:
-        """[tokens]: with the most attended source token for each unknown one, where asked for."""
-        ops, found = self._ops, self._found
-        tokens, rows = (
-            ops.gather(self._target_tokens, found.ids),
-            found.slots // found.shape(ops)[1],
-        )
-        replaces = ops.gather(self._options.replace_unk, rows) & ops.equal(found.ids, UNKNOWN_ID)
-
-        def replaced() -> Array:
-            attended = self._source.tokens.at(ops, rows, found.attended)
-            if self._text.subword_option == "bpe":  # or it would fuse with the next word
-                attended = ops.replace(
-                    attended, f"(.){re.escape(self._text.bpe_delimiter)}$", r"\1"
-                )
-            return ops.where(replaces, attended, tokens)
-
-        return ops.cond(ops.any(replaces), replaced, lambda: tokens)
-
     def _beams(self) -> Array:
-        ops, words = self._ops, self._ops.true_at(~self._ends)
-        batch, beam = self._found.shape(ops)
-        tokens, slots = ops.gather(self["flat_tokens"], words), ops.gather(self._found.slots, words)
-        joined = ops.join(tokens, slots, batch * beam, " ")
-        for pattern, replacement in joining_rules(
-            self._text.subword_option, self._text.bpe_delimiter
-        ):
-            joined = ops.replace(joined, pattern, replacement)
-        return ops.reshape(joined, [batch, beam])
+        return self._answer.beams
 
     def _classes(self) -> Array:
         return self["beams"]
@@ -82,7 +42,7 @@ class Outputs:
         return self._found.log_probs
 
     def _tokens(self) -> Array:
-        return self._found.padded(self._ops, self["flat_tokens"], self._text.eos)
+        return self._found.padded(self._ops, self._answer.tokens, self._text.eos)
 
     def _lengths(self) -> Array:
         return self._found.count_of(self._ops, ~self._ends)
@@ -92,13 +52,14 @@ class Outputs:
 
     def _status(self) -> Array:
         first_that_applies = {
-            contract.TOO_LONG: self._too_long,
+            contract.TOO_LONG: self._source.too_long,
+            contract.UNTOKENIZED: self._answer.untokenized,
             contract.UNKNOWN_PHRASE: self._found.unknown_phrase,
             contract.UNMET: self._found.unmet,
             contract.CLIPPED: self._source.clipped,
             contract.UNFINISHED: (self["lengths"][:, 0] > 0) & ~self["finished"][:, 0],
         }
-        status = self._ops.fill([self._ops.length(self._too_long)], contract.OK)
+        status = self._ops.fill([self._ops.length(self._source.too_long)], contract.OK)
         for name, applies in reversed(list(first_that_applies.items())):
             status = self._ops.where(applies, name, status)
         return status

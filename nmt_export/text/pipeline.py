@@ -8,10 +8,14 @@ from ..backends.ops import Array, Operand, TextOps
 from ..network.ragged import Ragged
 from ..search.hypotheses import Hypotheses
 from ..search.request import PhraseTable, Request, RowOptions
-from .lexicon import Fed, Lexicon, Segmenter
-from .limits import MAX_ROW_TOKENS, MAX_TARGET_TOKENS
-from .outputs import Answered, Outputs
+from .lexicon import Fed, Segmenter, Sentences
+from .limits import MAX_ROW_TOKENS
+from .merging import Answer, any_of_row, merged
+from .outputs import Outputs
+from .sentences import Parts, Splitter
 from .side import TextSide
+from .source import SourceReader
+from .target import TargetReader, TargetWriter
 
 
 class Call(NamedTuple):
@@ -22,6 +26,7 @@ class Call(NamedTuple):
     target_tokens: Fed
     defaults: dict[str, Array]  # scalars: the export's options, or the caller's in their place
     best_only: Array
+    detailed: Array  # scalar: whether the signature is one of those that can give attention
     with_attention: bool
 
 
@@ -33,41 +38,71 @@ class Pipeline:
         segmenter: Segmenter,
         search: Callable[[Request], Hypotheses],
     ) -> None:
-        text = side.text
-        self._ops, self._text, self._search = ops, text, search
-        self._segmenter = segmenter
-        self._target_segmenter = segmenter if side.segments_targets else None
-        self._source = Lexicon(ops, "source", text.source_vocabulary)
-        self._target = Lexicon(ops, "target", text.target_vocabulary)
-        self._target_tokens = ops.strings("target/tokens", text.target_vocabulary)
+        self._ops, self._text, self._search = ops, side.text, search
+        self._splitter = Splitter(ops, side.recipe.splitting)
+        self._source = SourceReader(ops, side, segmenter)
+        self._target = TargetReader(ops, side, segmenter)
+        self._writer = TargetWriter(ops, side)
 
     def __call__(self, call: Call) -> Outputs:
         ops, batch = self._ops, self._ops.length(call.source.rows)
-        options = RowOptions.same_for_all(ops, call.defaults, batch)
-        rows = self._source.segmented(call.source.rows, self._segmenter)
-        source = self._source.split(
-            rows, call.source.oversized, options.src_max_len_infer, MAX_ROW_TOKENS
-        )
         scoring = ops.length(call.target_text.rows) + ops.length(call.target_tokens.rows) > 0
-        targets, target_too_long = self._targets(call, scoring, batch)
+        of_rows = RowOptions.same_for_all(ops, call.defaults, batch)
+        splits = of_rows.split_sentences & ~scoring
+        parts = self._splitter(call.source.rows, splits)
+
+        # From here to the merging, all is by sentence.
+        options = of_rows.take(ops, parts.rows)
+        read = self._source(parts.texts, ops.gather(call.source.oversized, parts.rows), options)
+        source = self._within_limits(read.sentences, parts, batch, call.detailed)
+        targets, target_too_long = self._targets(call, scoring, options.raw_text)
         request = Request(
             source=source.ids._replace(lengths=ops.where(target_too_long, 0, source.ids.lengths)),
             options=options,
             beams=call.defaults["beam_width"],
             best_only=call.best_only,
-            phrases=PhraseTable.empty(ops, batch),
+            phrases=PhraseTable.empty(ops, ops.length(parts.rows)),
             scoring=scoring,
             targets=targets,
             with_attention=call.with_attention,
         )
+        found = self._search(request)
         options = options.replaced(replace_unk=options.replace_unk & ~scoring)
-        too_long = source.too_long | target_too_long
-        answered = Answered(source, options, self._search(request), too_long)
-        return Outputs(ops, self._text, self._target_tokens, answered)
+        tokens, beams = self._writer(found, options, lambda: self._source.to_copy(read))
+        untokenized = self._source.untokenized(parts.texts, source, options.raw_text)
+        source = source._replace(too_long=source.too_long | target_too_long)
+        answer = Answer(source, untokenized, found, tokens, beams)
 
-    def _targets(self, call: Call, scoring: Array, batch: Array) -> tuple[Ragged, Array]:
-        """The ids of the translations to score, and which are too long."""
+        eos = self._text.target_id(self._text.eos)
+        by_row = ops.cond(
+            ops.any(splits), lambda: merged(ops, parts, answer, batch, eos), lambda: answer
+        )
+        return Outputs(ops, self._text, by_row)
+
+    def _within_limits(
+        self, source: Sentences, parts: Parts, batch: Array, detailed: Array
+    ) -> Sentences:
+        """No sentence of a row that is too long is searched, since a part would pass for it all."""
         ops = self._ops
+
+        def limited() -> tuple[Array, Array]:
+            # A row's attention takes the square of its length.
+            row_tokens = ops.group_sum(source.ids.lengths, parts.rows, batch)
+            sentences = ops.group_sum(ops.fill([ops.length(parts.rows)], 1), parts.rows, batch)
+            too_wide = detailed & (row_tokens > MAX_ROW_TOKENS) & (sentences > 1)
+            of_rows = any_of_row(ops, source.too_long, parts.rows, batch) | too_wide
+            too_long = ops.gather(of_rows, parts.rows)
+            return too_long, ops.where(too_long, 0, source.ids.lengths)
+
+        too_long, lengths = ops.cond(
+            ops.length(parts.rows) > batch, limited, lambda: (source.too_long, source.ids.lengths)
+        )
+        tokens, ids = (each._replace(lengths=lengths) for each in (source.tokens, source.ids))
+        return Sentences(tokens, ids, source.clipped, too_long)
+
+    def _targets(self, call: Call, scoring: Array, raw: Array) -> tuple[Ragged, Array]:
+        """The ids of the translations to score, and which are too long."""
+        ops, batch = self._ops, self._ops.length(raw)
 
         def one_each(of_text: Array, of_tokens: Array, filler: Operand) -> Array:
             """A wrong count is the back end's to refuse."""
@@ -75,12 +110,12 @@ class Pipeline:
 
         def given() -> tuple[Ragged, Array]:
             text, tokens = call.target_text, call.target_tokens
-            pieces = self._target.segmented(text.rows, self._target_segmenter)
+            count = ops.length(text.rows)
+            pieces = self._target.pieces(
+                text.rows, ops.concat([raw, ops.fill([count], False)])[:count]
+            )
             targets = self._target.split(
-                one_each(pieces, tokens.rows, ""),
-                one_each(text.oversized, tokens.oversized, False),
-                ops.constant(0),
-                MAX_TARGET_TOKENS,
+                one_each(pieces, tokens.rows, ""), one_each(text.oversized, tokens.oversized, False)
             )
             return targets.ids, targets.too_long
 

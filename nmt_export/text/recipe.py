@@ -17,17 +17,17 @@ class Rule:
     replacement: str
 
     def __call__(self, text: str) -> str:
-        return _compiled(self.pattern).sub(self.replacement, text)
+        return compiled(self.pattern).sub(self.replacement, text)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Replace each word that it lists. Words lie between spaces."""
+    """Replace each word that it lists. Words come out between single spaces."""
 
     words: Mapping[str, str]
 
     def __call__(self, text: str) -> str:
-        return " ".join(self.words.get(word, word) for word in text.split(" "))
+        return " ".join(self.words.get(word, word) for word in text.split(" ") if word)
 
 
 Steps = Sequence[Union[Rule, Table]]
@@ -99,7 +99,7 @@ def _step(fields: Mapping[str, Any]) -> Rule | Table:
 
 
 @functools.lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> Any:
+def compiled(pattern: str) -> Any:
     import regex  # a SavedModel runs without it
 
     return regex.compile(pattern)

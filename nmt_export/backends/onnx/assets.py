@@ -9,6 +9,7 @@ from typing import Any
 
 from ...exports.manifest import Manifest
 from ...text.lexicon import Segmenter
+from ...text.recipe import Recipe
 from ...text.segmenters import SUBWORD_FILES, library_segmenter
 from ...text.side import TextSide
 from ...text.vocabularies import Text
@@ -16,6 +17,7 @@ from .text_ops import as_strings
 
 FOLDER = "assets"
 TEXT_FILE = "text.json"
+RECIPE_FILE = "recipe.json"
 
 
 def write(version_dir: Path, side: TextSide) -> None:
@@ -23,6 +25,7 @@ def write(version_dir: Path, side: TextSide) -> None:
     folder.mkdir()
     stored = json.dumps(dataclasses.asdict(side.text), ensure_ascii=False, indent=0)
     (folder / TEXT_FILE).write_text(stored, "utf-8")
+    (folder / RECIPE_FILE).write_text(side.recipe.to_json(), "utf-8")
     if side.subwords:
         (folder / SUBWORD_FILES[side.subwords.option]).write_bytes(side.subwords.file_content())
 
@@ -31,7 +34,8 @@ def read(version_dir: Path, manifest: Manifest) -> tuple[TextSide, Segmenter]:
     """The subword model comes as the segmenter alone, since a library holds it."""
     folder, option = version_dir / FOLDER, manifest.model.embedded_subwords
     text = Text(**json.loads((folder / TEXT_FILE).read_text("utf-8")))
-    side = TextSide(text, None, manifest.model.segments_targets)
+    recipe = Recipe.from_json((folder / RECIPE_FILE).read_text("utf-8"))
+    side = TextSide(text, None, manifest.model.segments_targets, recipe)
     if not option:
         return side, None
     segment = library_segmenter(

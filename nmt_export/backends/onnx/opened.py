@@ -57,6 +57,7 @@ class OnnxExport:
             target_tokens=fed.get(contract.TARGET_TOKENS, _NO_ROWS),
             defaults={name: _OPS.constant(value) for name, value in options.items()},
             best_only=_OPS.constant(best_only or signature == "best"),
+            detailed=_OPS.constant(signature in contract.DETAILED),
             with_attention="attention" in wanted,
         )
         made = self._pipeline(call)

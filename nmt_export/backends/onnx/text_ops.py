@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ...text.recipe import Steps, compiled, rewritten
+
 DTYPES = {int: np.int64, float: np.float32, bool: np.bool_, str: object}
-
-
-@functools.lru_cache(maxsize=None)
-def _compiled(pattern: str) -> Any:
-    import regex
-
-    return regex.compile(pattern)
 
 
 def as_strings(values: Sequence[str]) -> Any:
@@ -86,7 +80,7 @@ class EagerText:
         return values.cumsum(axis) - values if exclusive else values.cumsum(axis)
 
     def group_sum(self, values: Any, groups: Any, count: Any) -> Any:
-        return np.bincount(groups, values, count).astype(np.int64)
+        return np.bincount(groups, values, count).astype(values.dtype)
 
     def group_max(self, values: Any, groups: Any, count: Any) -> Any:
         highest = np.full(count, -1)
@@ -108,12 +102,15 @@ class EagerText:
     def strings(self, name: str, values: Sequence[str]) -> Any:
         return as_strings(values)
 
+    def rewriter(self, name: str, steps: Steps) -> Callable[[Any], Any]:
+        return lambda strings: as_strings([rewritten(string, steps) for string in strings])
+
     def replace(self, strings: Any, pattern: str, replacement: str) -> Any:
-        replace = _compiled(pattern).sub
+        replace = compiled(pattern).sub
         return as_strings([replace(replacement, s) for s in strings.flat]).reshape(strings.shape)
 
     def matches(self, strings: Any, pattern: str) -> Any:
-        match = _compiled(pattern).fullmatch
+        match = compiled(pattern).fullmatch
         return np.array([bool(match(s)) for s in strings.flat], bool).reshape(strings.shape)
 
     def byte_lengths(self, strings: Any) -> Any:

@@ -18,7 +18,9 @@ class Inputs:
         With `fixed` options they are constants.
         """
         examples, self._for_best = _optional("examples"), _optional("best_input")
-        given = tf.concat([_features(examples), _join_tokens(self._for_best)], 0)
+        self._for_detailed = _optional(contract.DETAILED_SOURCE_NODE)
+        by_signature = map(_join_tokens, (self._for_best, self._for_detailed))
+        given = tf.concat([_features(examples), *by_signature], 0)
         self._by_key = {
             contract.EXAMPLES: examples,
             contract.INPUT: tf.placeholder_with_default(given, None, name=contract.SOURCE_NODE),
@@ -35,10 +37,13 @@ class Inputs:
                 for name, value in (fixed or Decoding()).inputs().items()
             },
             best_only=tf.placeholder_with_default(is_for_best, [], contract.BEST_ONLY_NODE),
+            detailed=tf.size(self._for_detailed) > 0,
             with_attention=True,  # a request runs only what its outputs need
         )
 
     def placeholder(self, signature: str, key: str) -> Tensor:
+        if key == contract.INPUT and signature in contract.DETAILED:
+            return self._for_detailed
         return self._for_best if signature == "best" else self._by_key[key]
 
     def checks(self, signature: str) -> list[Tensor]:

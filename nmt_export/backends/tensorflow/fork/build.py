@@ -20,6 +20,8 @@ from ....search.hypotheses import Hypotheses
 from ....search.pieces import PIECE_TYPES, Paths, Piece, flattened, in_pieces, joined, no_piece
 from ....search.request import Request
 from ....search.rules import output_limits
+from ....text.flags import TextFlags
+from ....text.inference import text_side
 from ....text.side import TextSide
 from ....text.vocabularies import Text
 from ..build import Built, wire
@@ -41,7 +43,7 @@ _OUR_SEARCH_ONLY = (
 
 
 def build_fork(
-    run: Run, model_creator: Any, flags: dict[str, Any]
+    run: Run, model_creator: Any, flags: dict[str, Any], text_flags: TextFlags
 ) -> tuple[Reading, TextSide, Built, dict[str, Any]]:
     flags = {"replace_unk": False, **flags}  # or it would follow raw_text
     given = Decoding().updated(**flags)
@@ -68,7 +70,7 @@ def build_fork(
             raise ModelError.gathered(run.prefix, faults)
     name = getattr(creator, "__name__", type(creator).__name__)
     facts = {"architecture": f"the fork's class {name}", "attention": True, "model_creator": name}
-    side = TextSide.of(reading.text, reading.subwords)
+    side = text_side(reading.text, reading.subwords, reading.languages, text_flags)
     values = checks.values_by_node(captured, weights)
     return reading, side, _wrap(captured, values, side, decoding), facts
 
