@@ -348,6 +348,23 @@ def test_all_checkpoints_and_their_averages(sweep, tmp_path):
 
 
 @needs_onnx
+def test_ordinary_text_is_named_and_then_scored_as_such(sweep, tmp_path):
+    import sacrebleu
+
+    copy_model("luong", tmp_path / "runs" / "a")
+    source, reference = CORPUS / "raw.dev.en", CORPUS / "raw.dev.de"
+    flags = {"inference_input_file": source, "inference_ref_file": reference, "format": "onnx"}
+    assert any("Pass --raw_text" in doubt for doubt in sweep(**flags).doubts)
+
+    result = sweep(raw_text=True, tgt_lang="fr", **flags)
+    translator = nmt_export.load(result.winner.version_dir)
+    outputs = [each.text for each in translator.translate(lines(source))]
+    bleu = sacrebleu.corpus_bleu(outputs, [lines(reference)]).score
+    assert result.winner.bleu == pytest.approx(bleu) and bleu > 5
+    assert translator.manifest.model.tgt_lang == "fr" and "raw_text" not in "".join(result.doubts)
+
+
+@needs_onnx
 def test_the_best_runs_are_joined_each_with_its_best_average(sweep, tmp_path):
     for name in ("crlf-vocab-averaged", "luong", "plain-gru-1layer"):
         copy_model(name, tmp_path / "runs" / name)

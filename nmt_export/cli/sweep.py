@@ -14,7 +14,7 @@ from ..exports.flags import FormatFlags
 from ..options import Decoding
 from ..reader.flags import ReadFlags
 from ..runtime.quality_flags import QualityFlags
-from ..sweeping.flags import SweepFlags
+from ..sweeping.flags import NOT_FOR_SWEEPS, SweepFlags
 from ..text.flags import TextFlags
 from .flags import CommaList, declared
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @declared(Decoding, as_lists=True)
 @declared(FormatFlags, as_lists=True)
 @declared(TextFlags)
-@declared(ReadFlags, without=("out_dir", "ckpt", "average_last"))
+@declared(ReadFlags, without=(*NOT_FOR_SWEEPS, "ckpt", "average_last"))
 def sweep(runs_dir: str, export_path: str, **flags: Any) -> None:
     """Export every run below RUNS_DIR with every combination of flags, and rank the exports.
 

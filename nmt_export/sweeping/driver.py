@@ -27,7 +27,7 @@ from ..text.flags import TextFlags
 from . import comparisons, exporting, grid, ranking, reports, settings
 from .dev_set import DevSet
 from .discover import find_runs
-from .flags import SweepFlags
+from .flags import NOT_FOR_SWEEPS, SweepFlags
 from .journal import Journal
 from .measuring import Bench
 from .plan import Plan, Planner
@@ -36,7 +36,7 @@ from .workers import Workers
 
 MAX_DEFAULT_JOBS = 4
 
-_READ_FLAGS = [name for name in READ_FLAGS if name not in ("out_dir", *grid.CHECKPOINT_AXES)]
+_READ_FLAGS = [name for name in READ_FLAGS if name not in (*NOT_FOR_SWEEPS, *grid.CHECKPOINT_AXES)]
 _OTHER_FLAGS = [*flags_of(TextFlags), *flags_of(QualityFlags), *flags_of(SweepFlags)]
 
 

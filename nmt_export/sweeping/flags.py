@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from ..errors import OptionError
 from ..flags import flag
 
+NOT_FOR_SWEEPS = ("out_dir", "fork_flag")  # of the reading flags
+
 
 @dataclass(frozen=True)
 class SweepFlags:

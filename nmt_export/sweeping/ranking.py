@@ -57,11 +57,12 @@ def advise(ranked: Sequence[Variant]) -> Advice | None:
         if is_close and _speedup(variant, winner) >= WORTHWHILE_SPEEDUP:
             winner = variant
     reasons = [_why_the_best(scored, len(tied)) if winner is best else _why_another(winner, best)]
-    fastest = [variant for variant in scored if variant.on_frontier][-1]
-    if fastest is not winner:
+    faster = [v for v in scored if v.on_frontier and _speedup(v, winner) >= WORTHWHILE_SPEEDUP]
+    if faster:
+        other = next((variant for variant in reversed(faster) if variant.tied_with_best), faster[0])
         reasons.append(
-            f"If speed matters more, {fastest.name} is {_speedup(fastest, winner):.1f} times as "
-            f"fast, for {_bleu_gap(winner, fastest):.2f} BLEU less."
+            f"If speed matters more, {other.name} is {_speedup(other, winner):.1f} times as "
+            f"fast, for {_bleu_gap(winner, other):.2f} BLEU less."
         )
     return Advice(winner.name, " ".join(reasons))
 
