@@ -20,16 +20,21 @@ def manifest(demo_export):
     return Manifest.read(Path(demo_export))
 
 
-@pytest.fixture(scope="module")
-def opened(demo_export):
-    return open_export(Path(demo_export))
+@pytest.fixture(scope="module", params=["subwords", "words"])
+def opened(request, demo_export, exported):
+    return open_export(Path(demo_export if request.param == "subwords" else exported("luong")))
 
 
-@given(st.lists(st.sampled_from([*"a.!? \n\tßﷺ。", "The man", " sees", ". A"]), max_size=12))
-def test_no_row_is_longer_than_its_bound(opened, parts):
+PARTS = [*"a1.!?,'- \n\tß²…ﷺ。€猫", "The man", " sees", ". A"]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=12), st.booleans(), st.sampled_from([0, 3]))
+def test_no_row_is_longer_than_its_bound(opened, parts, raw_text, limit):
     inputs = {contract.INPUT: ["".join(parts)]}
-    found = opened.call("detailed", inputs)
-    (cost,) = Estimator(opened.manifest, "detailed").rows(inputs)
+    flags = {"raw_text": raw_text, "tgt_max_len_infer": limit, "min_length": limit}
+    decoding = opened.manifest.decoding(flags)
+    found = opened.call("detailed", inputs, decoding=decoding)
+    (cost,) = Estimator(opened.manifest, "detailed", decoding).rows(inputs)
     assert found["source_lengths"][0] <= cost.row_source
     assert found["tokens"].shape[2] <= cost.row_steps
 

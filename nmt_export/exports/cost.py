@@ -10,6 +10,8 @@ import re
 import unicodedata
 from typing import Callable, Iterable, Mapping, NamedTuple, Sequence, Union
 
+import regex
+
 from ..errors import OptionError
 from ..flags import flags_of
 from ..options import Decoding
@@ -27,7 +29,7 @@ _PIECES, _PIECE_SLOTS, _PIECE_ALIGNMENTS = 2, 640, 10_240
 _LOGIT_BYTES, _ALIGNMENT_BYTES, _TOKEN_BYTES, _ATTENTION_BYTES = 16, 8, 160, 48
 _ATTENDED_TOKENS_A_STEP = 512  # attending to this many takes as long as the rest of a step
 
-_WORD_OR_SIGN = re.compile(r"[A-Za-z]+|[0-9]+|\S")
+_WORD_OR_SIGN = regex.compile(r"\p{L}+|[0-9]+|\S")
 _SENTENCE_END = re.compile(r"[^\w\s,'\"()-]")  # more than any language ends a sentence with
 _SIZE_OPTION = re.compile(r"(src_max_len_infer|tgt_max_len_infer)\s*=\s*\+?0*([0-9]{1,9})")
 _TEXT_OPTION = re.compile(r"(raw_text|split_sentences)\s*=\s*(?!false)")
@@ -70,7 +72,12 @@ class Estimator:
         self._attention = "attention" in keys.outputs
         targets = {contract.TARGET_TEXT, contract.TARGET_TOKENS}.intersection(keys.inputs)
         self._target_key = targets.pop() if targets else None
-        self.beams = 1 if self._target_key else self._decoding.beam_width
+        self._detailed = "source_tokens" in keys.outputs
+        if self._target_key:
+            self._decoding = dataclasses.replace(
+                self._decoding, beam_width=1, split_sentences=False
+            )
+        self.beams = self._decoding.beam_width
 
     def rows(self, inputs: Mapping[str, Sequence[Row]]) -> list[Cost]:
         """`inputs` are the signature's, with one string a row."""
@@ -92,6 +99,9 @@ class Estimator:
                 longest = max(self._tokens(line, decoding) for line in lines)
         longest = min(longest, decoding.src_max_len_infer or MAX_ROW_TOKENS)
         tokens = min(tokens, sentences * longest)
+        if self._detailed:  # the token limit is then the row's
+            tokens = min(tokens, max(longest, MAX_ROW_TOKENS))
+            sentences = min(sentences, MAX_ROW_TOKENS)
 
         least_room = self._model.tgt_max_len + 1
         limit = decoding.tgt_max_len_infer or max(2 * longest, least_room)

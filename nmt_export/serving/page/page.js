@@ -48,11 +48,13 @@ async function predict(model, signature, row, signal) {
 
 async function translateParagraph(model, text, options, signal) {
   const row = model.guided ? { seq_input: text, options: options.join("\n") } : text;
+  // A paragraph that is too large with its attention may still be translated without.
   if (model.detailedSignature && new Blob([text]).size <= MOST_DETAILED_BYTES) {
     try {
-      return await predict(model, model.detailedSignature, row, signal);
+      const detailed = await predict(model, model.detailedSignature, row, signal);
+      if (detailed.status !== "too_long") return detailed;
     } catch (error) {
-      if (error.status !== 400) throw error; // it may be too large only for its attention
+      if (error.status !== 400) throw error;
     }
   }
   return predict(model, model.plainSignature, row, signal);
