@@ -72,7 +72,9 @@ async def running(models, **flags):
         def ask(rows, signature="best"):
             return asyncio.ensure_future(answer({"signature_name": signature, "instances": rows}))
 
-        yield SimpleNamespace(service=service, ask=ask, admission=service.admission)
+        yield SimpleNamespace(
+            service=service, ask=ask, admission=service.admission, port=listener.port
+        )
     lanes.cancel()
 
 
@@ -172,6 +174,23 @@ async def test_what_has_no_room_is_refused_at_once_but_small_requests_still_are_
             assert status == 503 and "queue is full" in reply["error"]
             for request in requests:
                 request.cancel()
+
+
+@in_a_loop
+async def test_a_body_needs_room_before_it_is_read(models, gate):
+    head = b"POST /v1/models/nmt:predict HTTP/1.1\r\nHost: localhost\r\n"
+    head += b"Content-Length: 4000000\r\n\r\n"
+    async with running(models, max_queued_bytes=6_000_000) as server:
+        _, first = await asyncio.open_connection("127.0.0.1", server.port)
+        first.write(head)
+        await until(lambda: server.admission.large.memory)
+        reply, second = await asyncio.open_connection("127.0.0.1", server.port)
+        second.write(head)
+        assert b" 503 " in await reply.readline()
+        assert (await server.ask(["a"]))[0] == 200
+        first.close()
+        second.close()
+        await until(lambda: not server.admission.large.memory)
 
 
 @in_a_loop

@@ -63,7 +63,7 @@ def _setting(name: str, kind: Any, help: str, **details: Any) -> Any:
 @_setting("max_body_bytes", _POSITIVE, "Of one request.")
 @_setting("max_queued_requests", _POSITIVE, "Small ones, and as many large ones.")
 @_setting("max_queued_work", _POSITIVE, "In ordinary sentences. One request may take half.")
-@_setting("max_queued_bytes", _POSITIVE, "For replies, at their worst. One may take half.")
+@_setting("max_queued_bytes", _POSITIVE, "Of bodies and replies. One request may take half.")
 @_setting("rest_api_timeout_in_ms", _POSITIVE, "The deadline of a REST request.")
 @_setting("shutdown_seconds", _SECONDS, "For requests under way at SIGINT or SIGTERM.")
 def serve(

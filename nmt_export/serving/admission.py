@@ -10,6 +10,8 @@ from .plans import Plan
 from .refusal import BUSY, STOPPING, TOO_LARGE, Refusal
 from .settings import Settings
 
+SMALL_BODY_BYTES = 16 << 10
+
 
 @dataclass
 class Load:
@@ -51,6 +53,18 @@ class Admission:
             load.requests -= 1
             load.work -= work
             load.memory -= plan.memory
+
+    @contextlib.contextmanager
+    def holding(self, body_bytes: int) -> Iterator[None]:
+        """Room for a body that is yet to be read. It counts with the large requests, if it is."""
+        counted = body_bytes if body_bytes > SMALL_BODY_BYTES else 0
+        if counted and self.large.memory + counted > self._settings.max_queued_bytes:
+            raise Refusal("The queue is full (of large requests). Try again later.", BUSY)
+        self.large.memory += counted
+        try:
+            yield
+        finally:
+            self.large.memory -= counted
 
     def _check_size(self, plan: Plan) -> None:
         """One request may take half of the room."""

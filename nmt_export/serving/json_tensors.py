@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
-from typing import Any, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -12,13 +12,33 @@ from ..exports import contract
 from . import rows
 from .padding import Outputs
 from .refusal import Refusal
+from .version import Version
 
 _PIECE_VALUES = 10_000  # other requests wait while one piece of a reply is written
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-def parse(data: bytes) -> dict[str, Any]:
+class PredictRequest(NamedTuple):
+    signature: str
+    inputs: dict[str, list[bytes]]
+    in_rows: bool
+
+
+def to_predict(data: bytes, version: Version) -> PredictRequest:
+    body = _parse(data)
+    name = _signature_of(body)
+    inputs = _inputs_of(body, version.signature(name).inputs)
+    return PredictRequest(name, inputs, in_rows="instances" in body)
+
+
+def to_classify(data: bytes, max_body_bytes: int) -> tuple[str, list[bytes]]:
+    """The signature, and each example's text."""
+    body = _parse(data)
+    return _signature_of(body), _examples_of(body, max_body_bytes)
+
+
+def _parse(data: bytes) -> dict[str, Any]:
     try:
         body = json.loads(data.decode("utf-8-sig", "surrogateescape"))
     except (ValueError, RecursionError) as error:
@@ -28,11 +48,11 @@ def parse(data: bytes) -> dict[str, Any]:
     return body
 
 
-def signature_of(body: Mapping[str, Any]) -> str:
+def _signature_of(body: Mapping[str, Any]) -> str:
     return body.get("signature_name") or contract.DEFAULT_SIGNATURE
 
 
-def inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, list[bytes]]:
+def _inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, list[bytes]]:
     if ("instances" in body) == ("inputs" in body):
         raise Refusal("A request needs exactly one of the keys 'instances' and 'inputs'.")
     _check_keys(body, ("instances", "inputs", "signature_name"), "The request")
@@ -41,21 +61,20 @@ def inputs_of(body: Mapping[str, Any], names: Sequence[str]) -> dict[str, list[b
         for name in names:
             if name not in columns:
                 raise Refusal(f"Missing named input: {name} in 'inputs' object.")
-        _check_keys(columns, names, f"The signature {signature_of(body)}")
+        _check_keys(columns, names, f"The signature {_signature_of(body)}")
         return {name: _rows(columns[name]) for name in names}
     if not isinstance(body["instances"], list) or not body["instances"]:
         raise Refusal("'instances' must be a list of at least one row.")
     rows.check_count(len(body["instances"]))
     instances = [_named(instance, names) for instance in body["instances"]]
     for instance in instances:
-        _check_keys(instance, names, f"The signature {signature_of(body)}")
+        _check_keys(instance, names, f"The signature {_signature_of(body)}")
         if len(instance) < len(names):
             raise Refusal(f"Each row of 'instances' must have exactly the keys {list(names)}.")
     return {name: _rows([instance[name] for instance in instances]) for name in names}
 
 
-def examples_of(body: Mapping[str, Any], max_body_bytes: int) -> list[bytes]:
-    """Each example's text."""
+def _examples_of(body: Mapping[str, Any], max_body_bytes: int) -> list[bytes]:
     examples, context = body.get("examples"), body.get("context", {})
     if isinstance(examples, list):
         rows.check_count(len(examples))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Any, Awaitable, Callable, Iterator
+from typing import Awaitable, Callable, Iterator
 
 from aiohttp import web
 
@@ -51,30 +51,26 @@ class _Api:
                 self._check_origin(request)
                 return await self._in_time(request, handler)
         except Refusal as refusal:
-            if request.writer.output_size and request.transport:  # half a reply has gone
-                request.transport.abort()
             return web.json_response({"error": str(refusal)}, status=refusal.reason.http_status)
 
     async def allow_origin(self, request: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(self._origins.cors_headers(request.headers.get("Origin")))
 
     async def predict(self, request: web.Request) -> web.StreamResponse:
-        body, size = await _body(request)
-        version, name = self._version(request), json_tensors.signature_of(body)
-        keys = version.signature(name).inputs
-        inputs = await aside_if_large(size, json_tensors.inputs_of, body, keys)
-        in_rows = "instances" in body
-        del body  # parsed, it can be many times its size, and the request may wait for long
-        async with self._service.predicted(version, name, inputs) as outputs:
-            return await _reply(request, json_tensors.prediction(outputs, in_rows))
+        version = self._version(request)
+        with self._service.admission.holding(_body_bound(request)):
+            data = await _body(request)
+            asked = await aside_if_large(len(data), json_tensors.to_predict, data, version)
+            async with self._service.predicted(version, asked.signature, asked.inputs) as outputs:
+                return await _reply(request, json_tensors.prediction(outputs, asked.in_rows))
 
     async def classify(self, request: web.Request) -> web.StreamResponse:
-        body, size = await _body(request)
-        version, name = self._version(request), json_tensors.signature_of(body)
-        texts = await aside_if_large(size, json_tensors.examples_of, body, request.client_max_size)
-        del body
-        async with self._service.classified(version, name, texts) as outputs:
-            return await _reply(request, json_tensors.classification(outputs))
+        version, most = self._version(request), request.client_max_size
+        with self._service.admission.holding(_body_bound(request)):
+            data = await _body(request)
+            name, texts = await aside_if_large(len(data), json_tensors.to_classify, data, most)
+            async with self._service.classified(version, name, texts) as outputs:
+                return await _reply(request, json_tensors.classification(outputs))
 
     async def regress(self, request: web.Request) -> web.Response:
         self._version(request)
@@ -138,10 +134,15 @@ def _number(request: web.Request) -> int | None:
     return int(request.match_info["version"]) if "version" in request.match_info else None
 
 
-async def _body(request: web.Request) -> tuple[dict[str, Any], int]:
-    """The JSON object, and its size."""
+def _body_bound(request: web.Request) -> int:
+    if request.content_length is None or "Content-Encoding" in request.headers:
+        return request.client_max_size
+    return min(request.content_length, request.client_max_size)
+
+
+async def _body(request: web.Request) -> bytes:
     try:
-        data = await request.read()
+        return await request.read()
     except web.HTTPRequestEntityTooLarge:
         raise Refusal(
             f"The body is over {request.client_max_size} bytes. Send fewer rows, or raise "
@@ -150,7 +151,6 @@ async def _body(request: web.Request) -> tuple[dict[str, Any], int]:
         ) from None
     except web.RequestPayloadError:
         raise Refusal("The body does not match its Content-Encoding or length.") from None
-    return json_tensors.parse(data), len(data)
 
 
 async def _reply(request: web.Request, pieces: Iterator[str]) -> web.StreamResponse:
@@ -160,11 +160,15 @@ async def _reply(request: web.Request, pieces: Iterator[str]) -> web.StreamRespo
     if len(chunk) < _CHUNK_CHARACTERS:
         return web.Response(body=chunk.encode(), headers=headers)
     response = web.StreamResponse(headers=headers)
-    await response.prepare(request)
-    while chunk:
-        await response.write(chunk.encode())
-        await asyncio.sleep(0)
-        chunk = _next_chunk(pieces)
+    try:
+        await response.prepare(request)
+        while chunk:
+            await response.write(chunk.encode())
+            await asyncio.sleep(0)
+            chunk = _next_chunk(pieces)
+    finally:
+        if chunk and request.transport:  # no error can follow half a reply
+            request.transport.abort()
     return response
 
 

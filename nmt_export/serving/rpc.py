@@ -24,6 +24,7 @@ from .version import Version
 
 _SERVICES = ("", "tensorflow.serving.PredictionService", "tensorflow.serving.ModelService")
 _REGRESS = "tensorflow/serving/regress"
+_SPARE_CALLS = 256
 _ROWS_AT_ONCE = 200  # of a classification; other requests wait while they are written
 
 
@@ -33,7 +34,9 @@ class GrpcServer:
             ("grpc.so_reuseport", 0),  # or a second server would silently share the port
             ("grpc.max_receive_message_length", min(service.settings.max_body_bytes, 2**31 - 1)),
         ]
-        self._server = grpc.aio.server(options=options)
+        # A call holds its message before it is admitted, so there is a limit above the two queues'.
+        most_calls = min(2 * service.settings.max_queued_requests + _SPARE_CALLS, 2**31 - 1)
+        self._server = grpc.aio.server(options=options, maximum_concurrent_rpcs=most_calls)
         self._health = health.aio.HealthServicer()
         servicer = _Servicer(service)
         prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(servicer, self._server)

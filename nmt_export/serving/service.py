@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, AsyncIterator, Callable, Sequence, TypeVar
 
 from ..errors import OptionError
 from ..exports import contract, examples
-from .admission import Admission
+from .admission import SMALL_BODY_BYTES, Admission
 from .lanes import Lanes
 from .models import Models
 from .monitor import Monitor
@@ -21,15 +22,15 @@ from .version import Version
 Result = TypeVar("Result")
 
 _CLASSIFY = "classify"
-_INLINE_BYTES = 16 << 10
 _BYTES_A_ROW = 128  # going through a row takes about as long as through this much of its text
+_ASIDE = ThreadPoolExecutor(1)  # one at a time, since a parsed body can be 30 times its size
 
 
 async def aside_if_large(size: int, function: Callable[..., Result], *arguments: Any) -> Result:
     """Go through `size` bytes of a request; in a thread, if others would wait for that."""
-    if size <= _INLINE_BYTES:
+    if size <= SMALL_BODY_BYTES:
         return function(*arguments)
-    return await asyncio.to_thread(function, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(_ASIDE, function, *arguments)
 
 
 class Service:
