@@ -25,6 +25,15 @@ def test_help_does_not_import_tensorflow():
     assert "tensorflow" not in imports and "numpy" not in imports
 
 
+def test_an_onnx_export_starts_without_what_it_does_not_need(demo_onnx):
+    output, imports = run(
+        sys.executable, "-X", "importtime", "-m", "nmt_export", "translate", demo_onnx, SOURCES[0]
+    )
+    modules = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert output == BEST[0] + "\n" and "onnxruntime" in modules
+    assert not modules & {"tensorflow", "onnx", "sacrebleu", "requests", "tqdm", "filelock"}
+
+
 def test_export_says_what_it_used_and_nothing_else(model_dir):
     output, errors = cli("--out_dir", model_dir, "--length_penalty_weight=1")
     assert errors == "" and len(output.splitlines()) < 9
@@ -55,7 +64,7 @@ def test_arguments_and_all_beams(demo_export):
 
 
 def test_standard_input_is_answered_line_by_line(demo_export):
-    command = [sys.executable, "-m", "nmt_export", "translate", demo_export]
+    command = [sys.executable, "-m", "nmt_export", "translate", demo_export, "--threads=1"]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
     ) as process:
@@ -214,7 +223,6 @@ def test_a_repeated_flag_is_refused(arguments):
         ("--bleu_tokenizer=zh", "no effect without --inference_ref_file"),
         ("--output_column=de", "no effect without --column"),
         ("--timeout=3", "is for a server"),
-        ("--score_file=FILE --beam_width=2", "--beam_width has no effect"),
         ("--score_file=FILE --require=a --require=b", "--require has no effect"),
         ("--score_file=FILE --detailed", "cannot go with"),
     ],

@@ -59,7 +59,7 @@ def best(export, sources, **options):
         return [found.text for found in model.translate(sources, **options)]
 
 
-def test_a_column_equals_translate(spark, demo_export):
+def test_a_column_equals_translate(spark, demo_onnx):
     rows = [*SOURCES, "", "a " * 2000]
     frame = spark.createDataFrame(
         enumerate([*rows, None]), "id int, `the.text` string"
@@ -67,10 +67,10 @@ def test_a_column_equals_translate(spark, demo_export):
     *found, null = (
         row.de
         for row in sorted(
-            translate_column(frame, demo_export, "the.text", "de", beam_width=3).collect()
+            translate_column(frame, demo_onnx, "the.text", "de", beam_width=3).collect()
         )
     )
-    wanted = nmt_export.load(demo_export).translate(rows, beam_width=3)
+    wanted = nmt_export.load(demo_onnx).translate(rows, beam_width=3)
     assert null is None and found[-1].status == "too_long"
     assert [(row.text, row.beams, row.status) for row in found] == [
         (w.text, [beam.text for beam in w], w.status) for w in wanted
@@ -79,14 +79,14 @@ def test_a_column_equals_translate(spark, demo_export):
         assert row.scores == pytest.approx([beam.score for beam in result], abs=1e-4)
 
 
-def test_bad_bytes_fail_nothing_and_names_match_as_in_spark(spark, demo_export):
+def test_bad_bytes_fail_nothing_and_names_match_as_in_spark(spark, demo_onnx):
     rows = [b"caf\xe9 \xff", SOURCES[0].encode()]
     frame = spark.createDataFrame(enumerate(rows), "id int, data binary")
     frame = frame.withColumn("Text", frame.data.cast("string"))
-    assert texts(translate_column(frame, demo_export, "tEXT")) == best(demo_export, rows)
+    assert texts(translate_column(frame, demo_onnx, "tEXT")) == best(demo_onnx, rows)
 
 
-def test_a_worker_loads_the_model_once(spark, demo_export):
+def test_a_worker_loads_the_model_once(spark, demo_onnx):
     from pyspark.sql.functions import pandas_udf
 
     def loads(column):
@@ -97,7 +97,7 @@ def test_a_worker_loads_the_model_once(spark, demo_export):
 
     frame = spark.createDataFrame(enumerate(SOURCES), "id int, text string").repartition(8)
     for _ in range(2):
-        for row in translate_column(frame, demo_export, "text", detailed=True).collect():
+        for row in translate_column(frame, demo_onnx, "text", detailed=True).collect():
             assert len(row.translation.attention[0][0]) == len(row.translation.source_tokens)
     workers = frame.select(pandas_udf(loads, "string")("text")).distinct().collect()
     counts = [tuple(map(int, worker.split()[1:])) for (worker,) in workers]
@@ -106,7 +106,7 @@ def test_a_worker_loads_the_model_once(spark, demo_export):
 
 
 @pytest.mark.skipif(not HAS_CONNECT, reason="needs PySpark 4")
-def test_over_spark_connect(spark, demo_export, monkeypatch):
+def test_over_spark_connect(spark, demo_onnx, monkeypatch):
     pytest.importorskip("grpc_status", reason="needs pyspark[connect]")
     from pyspark.sql.connect.session import SparkSession
 
@@ -114,19 +114,19 @@ def test_over_spark_connect(spark, demo_export, monkeypatch):
     session = SparkSession.builder.remote(f"sc://127.0.0.1:{CONNECT_PORT}").create()
     try:
         frame = session.createDataFrame(list(enumerate(SOURCES)), "id int, text string")
-        translated = translate_column(frame.coalesce(1), demo_export, "text")
-        assert texts(translated) == best(demo_export, SOURCES)
+        translated = translate_column(frame.coalesce(1), demo_onnx, "text")
+        assert texts(translated) == best(demo_onnx, SOURCES)
         with pytest.raises(nmt_export.OptionError, match="string column"):
-            translate_column(frame, demo_export, "absent")
+            translate_column(frame, demo_onnx, "absent")
     finally:
         session.stop()
 
 
-def test_mistakes_are_refused_on_the_driver(spark, demo_export):
+def test_mistakes_are_refused_on_the_driver(spark, demo_onnx):
     frame = spark.createDataFrame([(1, "a")], "id int, text string")
     for column, options in (("id", {}), ("absent", {}), ("text", {"beam_width": -1})):
         with pytest.raises(nmt_export.OptionError):
-            translate_column(frame, demo_export, column, **options)
+            translate_column(frame, demo_onnx, column, **options)
 
 
 def test_a_plain_job_with_the_two_tensor_names(spark, demo_export):

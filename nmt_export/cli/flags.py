@@ -25,6 +25,7 @@ _COMMON = ("format", "quantization", "raw_text", "beam_width", "spm_model", "bpe
 _FLAG_SECTIONS = {
     **dict.fromkeys(_COMMON, _FIRST_SECTION),
     **dict.fromkeys(SAMPLING_FLAGS, "Sampling"),
+    **dict.fromkeys(("average_last", "average_steps", "ensemble"), "Several checkpoints"),
 }
 
 
