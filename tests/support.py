@@ -121,10 +121,15 @@ def cli(*arguments, **keywords):
     return output, errors
 
 
-def run_plainly(python, version_dir, sentences):
+def run_plainly(python, version_dir, inputs, signature="serving_default"):
     """Outputs in a process that imports only tensorflow, by each way of loading."""
+    inputs = inputs if isinstance(inputs, dict) else {"seq_input": inputs}
     output, _ = run(
-        python, HELPERS / "plain_client.py", version_dir, stdin=json.dumps(sentences).encode()
+        python,
+        HELPERS / "plain_client.py",
+        version_dir,
+        signature,
+        stdin=json.dumps(inputs).encode(),
     )
     return json.loads(output)
 

@@ -1,72 +1,13 @@
-"""The search and its options, on a model whose answers can be worked out by hand.
-
-The next token depends only on the last one:
-
-    <s>   -> <unk> .5   a .3   b .15   </s> .05
-    <unk> -> </s> .6    a .4
-    a     -> b .9       </s> .1
-    b     -> </s> .8    b .2
-
-After <s> it attends to the source token "b", and after any other token to "a".
-"""
+"""The search and its options, on the model that chains.py draws."""
 
 import collections
-import json
 from math import log
 
 import numpy as np
 import pytest
 from pytest import approx
 
-import nmt_export
-from nmt_export.reader.variables import DECODER, ENCODER, OUTPUT_BIAS, OUTPUT_KERNEL
-
-from support import write_checkpoint
-
-WORDS = ["<unk>", "<s>", "</s>", "a", "b"]
-CHAIN = {
-    "<s>": {"<unk>": 0.5, "a": 0.3, "b": 0.15, "</s>": 0.05},
-    "<unk>": {"</s>": 0.6, "a": 0.4},
-    "a": {"b": 0.9, "</s>": 0.1},
-    "b": {"</s>": 0.8, "b": 0.2},
-    "</s>": {"</s>": 1.0},
-}
-
-
-def chain_model(folder, form, logit_offset=0.0):
-    size, eye = len(WORDS), np.eye(len(WORDS))
-    attends = np.zeros((size, size))  # [source token, last target token]
-    attends[4, 1] = attends[3, 0] = attends[3, 2:] = 50
-    arrays = {
-        "embeddings/embedding_share": eye,
-        f"{DECODER}/memory_layer/kernel": attends,
-        f"{DECODER}/attention/attention_layer/kernel": np.zeros((2 * size, size)),
-        OUTPUT_KERNEL: np.log([[CHAIN[last].get(word, 1e-12) for word in WORDS] for last in WORDS]),
-        OUTPUT_BIAS: np.full(size, logit_offset),
-    }
-    # With its update gate shut, a GRU outputs the one-hot vector that it was given.
-    for scope, rows in ((f"{ENCODER}/rnn", 2 * size), (f"{DECODER}/attention", 3 * size)):
-        arrays[f"{scope}/gru_cell/gates/kernel"] = np.zeros((rows, 2 * size))
-        arrays[f"{scope}/gru_cell/gates/bias"] = np.full(2 * size, -50)
-        arrays[f"{scope}/gru_cell/candidate/kernel"] = 50 * np.eye(rows, size)
-        arrays[f"{scope}/gru_cell/candidate/bias"] = np.zeros(size)
-    write_checkpoint(
-        folder / "translate.ckpt-1", {name: np.float32(a) for name, a in arrays.items()}
-    )
-    (folder / "vocab.x").write_text("\n".join(WORDS))
-    hparams = {
-        "unit_type": "gru",
-        "num_units": size,
-        "num_layers": 1,
-        "attention": "luong",
-        "output_attention": False,
-        "share_vocab": True,
-        "src": "x",
-        "tgt": "x",
-        "tgt_max_len": 5,
-    }
-    (folder / "hparams").write_text(json.dumps(hparams))
-    return nmt_export.load(nmt_export.export(folder, format=form, beam_width=3))
+from chains import CHAIN, chain_model
 
 
 @pytest.fixture(scope="module")
@@ -194,3 +135,69 @@ def test_sampling_keeps_to_the_bans(chain):
     results = chain.translate(["a"] * 200, infer_mode="sample", ban_unk=True, min_length=2)
     assert all(len(result[0].tokens) >= 2 and "<unk>" not in result.text for result in results)
     assert len({result.text for result in results}) > 1
+
+
+def test_prefix(chain):
+    assert beams(chain, prefix="b b", beam_width=2) == [
+        ("b b", close(log(0.15 * 0.2 * 0.8))),
+        ("b b b", close(log(0.15 * 0.2 * 0.2 * 0.8))),
+    ]
+
+
+def test_require_finds_what_a_narrow_beam_would_miss(chain):
+    assert beams(chain, require="b b")[0] == (
+        "a b b",
+        close(log(0.3 * 0.9 * 0.2 * 0.8)),
+    )
+    assert beams(chain, require=["a", "b"], beam_width=2)[0] == BEST_THREE[1]
+
+
+def test_ban(chain):
+    assert beams(chain, ban="a b", beam_width=4)[:3] == [
+        BEST_THREE[0],
+        ("b", close(log(0.15 * 0.8))),
+        ("", close(log(0.05))),
+    ]
+
+
+def test_no_repeat_ngram_size(chain):
+    assert beams(chain, ban_unk=True, min_length=3)[0][0] == "a b b"
+    assert beams(chain, ban_unk=True, min_length=3, no_repeat_ngram_size=2)[0][0] == "a b b"
+    assert beams(chain, min_length=4)[0][0] == "<unk> a b b"
+    longer = chain.translate(["a b"], ban_unk=True, min_length=4, no_repeat_ngram_size=2)[0]
+    assert "b b b" not in longer.text and longer[0].log_prob < -20  # only unlikely paths are left
+
+
+def test_repetition_penalty_ranks_but_leaves_the_log_probability(chain):
+    # Doubling the logit log(.2) makes the weight of a second "b" .04, against .8 for the end.
+    (found,) = chain.translate(["a"], prefix="b b", repetition_penalty=2.0, beam_width=1)
+    assert (found.text, found[0].log_prob) == ("b b", close(log(0.15 * 0.2 * 0.8)))
+    assert found[0].score == close(log(0.15 * (0.04 / 0.84) * (0.8 / 0.84)))
+
+
+@pytest.mark.parametrize(
+    "flags, kept",
+    [
+        ({"sampling_topk": 2}, {"<unk>": 0.5, "a": 0.3}),
+        ({"sampling_topp": 0.9}, {"<unk>": 0.5, "a": 0.3, "b": 0.15}),
+        ({"sampling_topk": 2, "sampling_topp": 0.6}, {"<unk>": 1.0}),
+    ],
+)
+def test_sampling_among_the_likeliest(chain, flags, kept):
+    draws = 2000
+    results = chain.translate(["a"] * draws, tgt_max_len_infer=1, **flags)
+    shares = {text: n / draws for text, n in collections.Counter(r.text for r in results).items()}
+    total = sum(kept.values())  # six standard deviations:
+    assert shares == approx({word: p / total for word, p in kept.items()}, abs=0.068)
+
+
+def test_a_seed_repeats_and_seeds_follow_the_distribution(chain):
+    def drawn(seeds):
+        options = [{"random_seed": seed} for seed in seeds]
+        results = chain.translate(["a"] * len(seeds), infer_mode="sample", options=options)
+        return [result.text for result in results]
+
+    texts = drawn(range(2000))
+    assert drawn([7, 1999, 7]) == [texts[7], texts[1999], texts[7]]
+    wanted = {"<unk>": 0.5 * 0.6, "a b": 0.3 * 0.9 * 0.8, "<unk> a b": 0.144, "b": 0.12, "": 0.05}
+    assert {text: texts.count(text) / 2000 for text in wanted} == approx(wanted, abs=0.035)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from ..text.recipe import Steps
 
+# Up to this size in float32, embedding × input kernel is made once and then only looked up.
+MAX_INPUT_TABLE_BYTES = 128 << 20
+
 Nested = TypeVar("Nested")  # arrays, in tuples, named tuples and lists
 
 
@@ -197,6 +200,9 @@ class TextOps(ArrayOps, Protocol):
     def replace(self, strings: Array, pattern: str, replacement: str) -> Array: ...
     def matches(self, strings: Array, pattern: str) -> Array:
         """Whether the pattern matches each whole string."""
+
+    def numbers(self, strings: Array, kind: type) -> Array:
+        """Each string must be a number of that kind."""
 
     def byte_lengths(self, strings: Array) -> Array: ...
     def split_at(self, strings: Array, separator: str) -> tuple[Array, Array]:

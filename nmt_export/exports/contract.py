@@ -30,6 +30,7 @@ TOKEN_COUNTS = "source_token_counts"  # [2]: unknown tokens and all tokens of a 
 STEPS = "output_steps"  # [batch]: how much of the time axis each row uses
 
 BEST_ONLY_NODE = "best_only"  # fed True when all beams but the first will be ignored
+OPTIONS_NODE = "row_options"
 OPTION_SCOPE = "options"
 
 # Outside the scoring signatures, these outputs have the beam as their second axis.
@@ -57,7 +58,10 @@ CLIPPED = "clipped"
 UNFINISHED = "unfinished"
 OK = "ok"
 
-ONE_FOR_EACH = dict.fromkeys(SCORING, "scoring needs one translation for each sentence")
+ONE_FOR_EACH = {
+    **dict.fromkeys(SCORING, "scoring needs one translation for each sentence"),
+    **dict.fromkeys((GUIDED, GUIDED_DETAILED), "options needs one string for each sentence"),
+}
 
 _TRANSLATION = ("seq_output", "beams", "scores", "log_probs", "tokens", "lengths", "status")
 _DETAILS = ("finished", "token_log_probs", "source_tokens", "source_known", "source_lengths")
@@ -80,6 +84,8 @@ def signatures(has_attention: bool, is_fork: bool = False) -> dict[str, Signatur
     }
     if not is_fork:
         keys["detailed"] = [INPUT], detailed
+        keys[GUIDED] = [INPUT, OPTIONS], _TRANSLATION
+        keys[GUIDED_DETAILED] = [INPUT, OPTIONS], detailed
         keys["score"] = [INPUT, TARGET_TEXT], _SCORE
         keys["score_tokens"] = [INPUT, TARGET_TOKENS], _SCORE
     return {name: SignatureKeys(sorted(ins), sorted(outs)) for name, (ins, outs) in keys.items()}

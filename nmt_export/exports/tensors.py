@@ -40,7 +40,11 @@ def input_of(signature: str, key: str) -> Tensor:
         **dict.fromkeys(contract.DETAILED, contract.DETAILED_SOURCE_NODE),
     }
     source_node = own_nodes.get(signature, contract.SOURCE_NODE)
-    node = {contract.INPUT: source_node, contract.EXAMPLES: "examples"}.get(key, key)
+    node = {
+        contract.INPUT: source_node,
+        contract.EXAMPLES: "examples",
+        contract.OPTIONS: contract.OPTIONS_NODE,
+    }.get(key, key)
     return Tensor(f"{node}:0", STRING, (BATCH,))
 
 

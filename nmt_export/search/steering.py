@@ -54,6 +54,7 @@ class Steering(Guide):
         numbers = ops.gather(phrases.of_sentence, rows)
         self._phrases = PhraseTracker(ops, phrases, numbers, edges, rules)
         self._allocate = Allocator(ops, rules, self._propose, self._phrases)
+        self._own_slots = own_slots(ops, rules)
         self._repeats = Repeats(ops, options)
         self._sampler = Sampler(ops, rules, self._propose, options, request.source.take(ops, rows))
         self._scoring, targets = request.scoring, request.targets.take(ops, rows)
@@ -111,6 +112,8 @@ class Steering(Guide):
         self, state: Steered, logits: Logits, beams: Beams, parent_slots: Array
     ) -> Steered:
         ops, phrases, repeats = self._ops, self._phrases, self._repeats
+        # A slot that holds no hypothesis may name a parent in another sentence.
+        parent_slots = ops.where(beams.log_probs > -math.inf, parent_slots, self._own_slots)
         parents, tokens = ops.reshape(parent_slots, [-1]), ops.reshape(beams.tokens, [-1])
 
         def unpenalised() -> Array:
@@ -145,7 +148,7 @@ class Steering(Guide):
         any_holds = ops.any(holds, 1)
         kept_scores = ops.where(holds | ~any_holds[:, None], beams.scores, -math.inf)
         scores, places = ops.top_k(kept_scores, rules.width)
-        slots = places + own_slots(ops, rules)[:, :1]
+        slots = places + self._own_slots[:, :1]
         log_probs = gather_flat(ops, state.model_log_probs, slots)
         return Outcome(
             slots, scores, ops.where(scores > -math.inf, log_probs, -math.inf), ~any_holds

@@ -11,10 +11,11 @@ from .vocabularies import UNKNOWN_ID, Text
 class Outputs:
     """Each output by its name. It is worked out when first asked for, by the method so named."""
 
-    def __init__(self, ops: TextOps, text: Text, answer: Answer) -> None:
+    def __init__(self, ops: TextOps, text: Text, answer: Answer, bad_options: Array) -> None:
         self._ops, self._text, self._answer = ops, text, answer
         self._source, self._found = answer.source, answer.found
         self._ends = ops.equal(self._found.ids, text.target_id(text.eos))  # [tokens]
+        self._bad_options = bad_options
         self._made: dict[str, Array] = {}
 
     def __getitem__(self, key: str) -> Array:
@@ -52,6 +53,7 @@ class Outputs:
 
     def _status(self) -> Array:
         first_that_applies = {
+            contract.BAD_OPTIONS: self._bad_options,
             contract.TOO_LONG: self._source.too_long,
             contract.UNTOKENIZED: self._answer.untokenized,
             contract.UNKNOWN_PHRASE: self._found.unknown_phrase,

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple
+from typing import Callable, Mapping, NamedTuple
 
 from ..backends.ops import Array, Operand, TextOps
+from ..exports.contract import GUIDED_DETAILED, SignatureKeys
 from ..network.ragged import Ragged
 from ..search.hypotheses import Hypotheses
 from ..search.request import PhraseTable, Request, RowOptions
+from .guiding import Abilities, OptionReader
 from .lexicon import Fed, Segmenter, Sentences
 from .limits import MAX_ROW_TOKENS
 from .merging import Answer, any_of_row, merged
 from .outputs import Outputs
+from .phrase_table import Speller
 from .sentences import Parts, Splitter
 from .side import TextSide
 from .source import SourceReader
@@ -22,6 +25,7 @@ class Call(NamedTuple):
     """The inputs of all signatures. Those that a signature lacks have no rows."""
 
     source: Fed
+    options: Fed  # lines of name=value
     target_text: Fed  # translations to score
     target_tokens: Fed
     defaults: dict[str, Array]  # scalars: the export's options, or the caller's in their place
@@ -37,19 +41,25 @@ class Pipeline:
         side: TextSide,
         segmenter: Segmenter,
         search: Callable[[Request], Hypotheses],
+        signatures: Mapping[str, SignatureKeys],
     ) -> None:
         self._ops, self._text, self._search = ops, side.text, search
         self._splitter = Splitter(ops, side.recipe.splitting)
         self._source = SourceReader(ops, side, segmenter)
         self._target = TargetReader(ops, side, segmenter)
         self._writer = TargetWriter(ops, side)
+        self._guiding = None
+        if GUIDED_DETAILED in signatures:
+            has_attention = "attention" in signatures[GUIDED_DETAILED].outputs
+            self._guiding = (
+                OptionReader(ops, Abilities(has_attention, raw_text=not side.recipe.fault)),
+                Speller(ops, side.text, self._target.words),
+            )
 
     def __call__(self, call: Call) -> Outputs:
         ops, batch = self._ops, self._ops.length(call.source.rows)
         scoring = ops.length(call.target_text.rows) + ops.length(call.target_tokens.rows) > 0
-        of_rows = RowOptions.same_for_all(ops, call.defaults, batch)
-        splits = of_rows.split_sentences & ~scoring
-        parts = self._splitter(call.source.rows, splits)
+        of_rows, parts, phrases, bad = self._sentences(call, scoring, batch)
 
         # From here to the merging, all is by sentence.
         options = of_rows.take(ops, parts.rows)
@@ -61,7 +71,7 @@ class Pipeline:
             options=options,
             beams=call.defaults["beam_width"],
             best_only=call.best_only,
-            phrases=PhraseTable.empty(ops, ops.length(parts.rows)),
+            phrases=phrases,
             scoring=scoring,
             targets=targets,
             with_attention=call.with_attention,
@@ -75,9 +85,32 @@ class Pipeline:
 
         eos = self._text.target_id(self._text.eos)
         by_row = ops.cond(
-            ops.any(splits), lambda: merged(ops, parts, answer, batch, eos), lambda: answer
+            ops.any(of_rows.split_sentences & ~scoring),
+            lambda: merged(ops, parts, answer, batch, eos),
+            lambda: answer,
         )
-        return Outputs(ops, self._text, by_row)
+        return Outputs(ops, self._text, by_row, bad)
+
+    def _sentences(
+        self, call: Call, scoring: Array, batch: Array
+    ) -> tuple[RowOptions, Parts, PhraseTable, Array]:
+        """The rows' options, their sentences, the sentences' phrases, and which rows are bad."""
+        ops = self._ops
+        if not self._guiding:
+            options = RowOptions.same_for_all(ops, call.defaults, batch)
+            parts = self._splitter(call.source.rows, options.split_sentences & ~scoring)
+            phrases = PhraseTable.empty(ops, ops.length(parts.rows))
+            return options, parts, phrases, ops.fill([batch], False)
+        read_options, spell = self._guiding
+        options, bad, asked = read_options(call.options, call.defaults, batch)
+        parts = self._splitter(call.source.rows, options.split_sentences & ~scoring)
+        phrases, unclear = spell(asked, options.raw_text, parts)
+        bad = bad | unclear
+        is_dropped = ops.gather(bad, parts.rows)
+        texts, before, after = (
+            ops.where(is_dropped, "", each) for each in (parts.texts, parts.before, parts.after)
+        )
+        return options, parts._replace(texts=texts, before=before, after=after), phrases, bad
 
     def _within_limits(
         self, source: Sentences, parts: Parts, batch: Array, detailed: Array

@@ -127,7 +127,7 @@ class OnnxArrays:
         writer, first = self._writer, list(_flat(state))
         dtypes = [DTYPES[kind] for kind in collects]
         sequences = [] if even else [self._empty_sequence(dtype) for dtype in dtypes]
-        with writer.subgraph():
+        with writer.subgraph(is_loop=True):
             number, going = writer.fresh(INT), writer.fresh(BOOL)
             carried, so_far = ([writer.fresh(v.dtype) for v in each] for each in (first, sequences))
             advanced, collected = advance(number, _nested(state, iter(carried)))

@@ -27,8 +27,9 @@ def _operator(op: str, dtype: Any = None, swapped: bool = False) -> Any:
 class Value:
     """An `Array`: a named edge of the graph."""
 
-    def __init__(self, writer: Writer, name: str, dtype: Any) -> None:
+    def __init__(self, writer: Writer, name: str, dtype: Any, depth: int = 0) -> None:
         self.writer, self.name, self.dtype = writer, name, np.dtype(dtype)
+        self.depth = depth  # of the scope that makes it; 0 is the main graph
 
     __add__, __radd__ = _operator("Add"), _operator("Add", swapped=True)
     __sub__, __rsub__ = _operator("Sub"), _operator("Sub", swapped=True)
@@ -68,9 +69,9 @@ class Value:
 class _Scope:
     """The main graph, a loop's body or a branch."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_loop: bool = False) -> None:
+        self.is_loop = is_loop
         self.nodes: list[Any] = []
-        self.constants: list[Any] = []
         self.made: dict[Any, Any] = {}  # so that nothing is computed twice
 
 
@@ -78,10 +79,12 @@ class Writer:
     def __init__(self) -> None:
         self.weights = WeightsFile()
         self._scopes = [_Scope()]
+        self._constants: list[Any] = []
         self._numbers = itertools.count()
 
-    def fresh(self, dtype: Any) -> Value:
-        return Value(self, f"v{next(self._numbers)}", dtype)
+    def fresh(self, dtype: Any, depth: int | None = None) -> Value:
+        depth = len(self._scopes) - 1 if depth is None else depth
+        return Value(self, f"v{next(self._numbers)}", dtype, depth)
 
     def value(self, given: Any, dtype: Any = None) -> Value:
         """A Value as it is, and anything else as a constant."""
@@ -89,15 +92,15 @@ class Writer:
             return given
         array = np.asarray(given, dtype)
         array = array.astype(FLOAT) if array.dtype == np.float64 else array
-        scope, key = self._scopes[-1], (array.dtype, array.shape, array.tobytes())
+        scope, key = self._scopes[0], (array.dtype, array.shape, array.tobytes())
         if key not in scope.made:
-            scope.made[key] = self.fresh(array.dtype)
-            scope.constants.append(numpy_helper.from_array(array, scope.made[key].name))
+            scope.made[key] = self.fresh(array.dtype, 0)
+            self._constants.append(numpy_helper.from_array(array, scope.made[key].name))
         return scope.made[key]
 
     def stored(self, name: str, array: np.ndarray) -> Value:
         tensor = self.weights.add(name, array)
-        self._scopes[0].constants.append(tensor)
+        self._constants.append(tensor)
         return Value(self, tensor.name, array.dtype)
 
     def vector(self, sizes: Sequence[Any]) -> Value:
@@ -118,15 +121,23 @@ class Writer:
         self, op: str, inputs: Sequence[Any], dtypes: Sequence[Any], **attributes: Any
     ) -> list[Value]:
         """An input of None is left out."""
-        names = ["" if given is None else self.value(given).name for given in inputs]
+        values = [None if given is None else self.value(given) for given in inputs]
+        names = [value.name if value is not None else "" for value in values]
         is_pure = op not in ("If", "Loop", "RandomUniformLike", "SequenceEmpty")
         key = (op, *names, repr(attributes)) if is_pure else object()
         for scope in self._scopes:
             if key in scope.made:
                 return scope.made[key]
-        outputs = self._scopes[-1].made[key] = [self.fresh(dtype) for dtype in dtypes]
+        # What is the same on every iteration goes before the loop, but nothing leaves a branch.
+        depth, needed = (
+            len(self._scopes) - 1,
+            max((v.depth for v in values if v is not None), default=0),
+        )
+        while is_pure and depth > needed and self._scopes[depth].is_loop:
+            depth -= 1
+        outputs = self._scopes[depth].made[key] = [self.fresh(dtype, depth) for dtype in dtypes]
         node = helper.make_node(op, names, [output.name for output in outputs], **attributes)
-        self._scopes[-1].nodes.append(node)
+        self._scopes[depth].nodes.append(node)
         return outputs
 
     def named(self, value: Value, name: str | None = None) -> Value:
@@ -145,19 +156,20 @@ class Writer:
         return outputs
 
     @contextlib.contextmanager
-    def subgraph(self) -> Iterator[None]:
-        self._scopes.append(_Scope())
+    def subgraph(self, is_loop: bool = False) -> Iterator[None]:
+        self._scopes.append(_Scope(is_loop))
         yield
         self._scopes.pop()
 
     def graph(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
         """The current scope, less what the outputs do not need. Both are ValueInfoProtos."""
         scope, needed, nodes = self._scopes[-1], {output.name for output in outputs}, []
+        is_main = scope is self._scopes[0]
         for node in reversed(scope.nodes):
             if needed.intersection(node.output):
                 nodes.append(node)
                 needed.update(_names_read(node))
-        constants = [tensor for tensor in scope.constants if tensor.name in needed]
+        constants = [tensor for tensor in self._constants if tensor.name in needed and is_main]
         return helper.make_graph(nodes[::-1], f"g{next(self._numbers)}", inputs, outputs, constants)
 
 

@@ -26,26 +26,32 @@ def quantized(matrix: np.ndarray, axis: int, levels: int) -> tuple[np.ndarray, n
 
 class Int8Network(OnnxNetwork):
     def _product(
-        self, name: str, kernel: np.ndarray, bias: Value | None, bounded: bool
+        self, name: str, kernel: np.ndarray, bias: np.ndarray | None, bounded: bool
     ) -> Function:
         integers, scales = quantized(kernel, 0, WEIGHT_LEVELS)
         matrix = self.stored(f"{name}/kernel", integers)
         column_scales = self.stored(f"{name}/scales", scales[0])
-        return lambda inputs: self._times(inputs, matrix, column_scales, bias, bounded)
+        if bias is None:
+            return lambda inputs: self._times(inputs, matrix, column_scales, None, bounded)
+        added = self.stored(f"{name}/bias", bias)
+        if bounded or not bias[np.isfinite(bias)].any():  # no scale changes 0 or -inf
+            return lambda inputs: self._times(inputs, matrix, column_scales, added, bounded)
+        return lambda inputs: self._times(inputs, matrix, column_scales, None, bounded) + added
 
     def _times(
         self, inputs: Any, matrix: Value, scales: Value, bias: Value | None, bounded: bool
     ) -> Value:
+        """Inputs that are not bounded are scaled row by row, and so then is the bias."""
         if not bounded:
             peaks = self.max(self._node("Abs", [inputs]), 1, keepdims=True) + _TINY  # [rows, 1]
-            product = self._times(inputs / peaks, matrix, scales, None, bounded=True) * peaks
-            return product if bias is None else product + bias
+            return self._times(inputs / peaks, matrix, scales, bias, bounded=True) * peaks
         step = np.float32(1 / INPUT_LEVELS)
         integers = self._node("QuantizeLinear", [inputs, step, _INPUT_ZERO], np.uint8)
         operands = [integers, matrix, step, scales, _INPUT_ZERO, None, bias]
-        return self._writer.nodes(
+        (product,) = self._writer.nodes(
             "MatMulIntegerToFloat", operands, [FLOAT], domain="com.microsoft"
-        )[0]
+        )
+        return product
 
     def _rows_of(self, name: str, matrix: np.ndarray) -> Function:
         integers, scales = quantized(matrix, 1, INPUT_LEVELS)

@@ -6,6 +6,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..ops import MAX_INPUT_TABLE_BYTES
 from .array_ops import OnnxArrays
 from .graph import FLOAT, INT, Value, Writer
 
@@ -46,16 +47,16 @@ class OnnxNetwork(OnnxArrays):
             bias = np.zeros(kernel.shape[1]) if bias is None else bias
             bias = np.pad(bias, (0, spare), constant_values=-np.inf)
             kernel = np.pad(kernel, [(0, 0), (0, spare)])
-        stored_bias = None if bias is None else self.stored(f"{name}/bias", bias)
-        return WholeLinear(self._product(name, kernel, stored_bias, bounded))
+        return WholeLinear(self._product(name, kernel, bias, bounded))
 
     def _product(
-        self, name: str, kernel: np.ndarray, bias: Value | None, bounded: bool
+        self, name: str, kernel: np.ndarray, bias: np.ndarray | None, bounded: bool
     ) -> Function:
         stored = self.stored(f"{name}/kernel", kernel)
         if bias is None:
             return lambda inputs: self._node("MatMul", [inputs, stored])
-        return lambda inputs: self._node("Gemm", [inputs, stored, bias])
+        stored_bias = self.stored(f"{name}/bias", bias)
+        return lambda inputs: self._node("Gemm", [inputs, stored, stored_bias])
 
     def embedding(self, name: str, matrix: np.ndarray) -> Function:
         for earlier, look_up in self._embeddings:
@@ -71,6 +72,9 @@ class OnnxNetwork(OnnxArrays):
     def embedded_linear(
         self, name: str, embedding: np.ndarray, kernel: np.ndarray, bias: np.ndarray | None
     ) -> Function:
+        if 4 * len(embedding) * kernel.shape[1] <= MAX_INPUT_TABLE_BYTES:
+            table = np.matmul(embedding, kernel, dtype=FLOAT)
+            return self._rows_of(f"{name}/input_table", table if bias is None else table + bias)
         embed = self.embedding(f"{name}/embedding", embedding)
         linear = self.linear(f"{name}/input", kernel, bias)
         return lambda ids: linear(embed(ids))

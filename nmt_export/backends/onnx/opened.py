@@ -34,7 +34,7 @@ class OnnxExport:
             raise LoadError(
                 f"cannot load {version_dir}: {cause}. Copy it again, or export again."
             ) from error
-        self._pipeline = Pipeline(_OPS, side, segmenter, self._search)
+        self._pipeline = Pipeline(_OPS, side, segmenter, self._search, manifest.signatures)
 
     def call(
         self,
@@ -53,6 +53,7 @@ class OnnxExport:
         options = (decoding or self.manifest.options).inputs()
         call = Call(
             source=fed[contract.INPUT],
+            options=fed.get(contract.OPTIONS, _NO_ROWS),
             target_text=fed.get(contract.TARGET_TEXT, _NO_ROWS),
             target_tokens=fed.get(contract.TARGET_TOKENS, _NO_ROWS),
             defaults={name: _OPS.constant(value) for name, value in options.items()},

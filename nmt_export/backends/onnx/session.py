@@ -78,13 +78,14 @@ class SessionSearch:
                 future.cancel()
 
     def _shares(self, lengths: np.ndarray, beams: int) -> list[np.ndarray]:
-        """Rows of similar length, the longest first, in equally many shares for each thread."""
+        """Rounds of rows of similar length, the longest first, each dealt out among the threads."""
         slots = len(lengths) * beams
-        if slots < 2 * FEWEST_SLOTS or len(lengths) == 1:
+        hands = min(self._threads, slots // FEWEST_SLOTS, len(lengths))
+        if hands < 2 and slots <= MOST_SLOTS:
             return [np.arange(len(lengths))]
-        count = self._threads * math.ceil(slots / (MOST_SLOTS * self._threads))
-        count = min(count, slots // FEWEST_SLOTS, len(lengths))
-        return np.array_split(np.argsort(-lengths, kind="stable"), count)
+        count = min(math.ceil(slots / (MOST_SLOTS * hands)), len(lengths) // hands)
+        rounds = np.array_split(np.argsort(-lengths, kind="stable"), count)
+        return [rows[hand::hands] for rows in rounds for hand in range(hands)]
 
     def _one_thread_session(self) -> Any:
         with self._opening:

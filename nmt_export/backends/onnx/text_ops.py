@@ -23,7 +23,8 @@ def _typed(value: Any) -> Any:
 
 class EagerText:
     def constant(self, value: Any) -> Any:
-        return np.asarray(_typed(value))
+        array = np.asarray(_typed(value))
+        return array.astype(np.float32) if array.dtype == np.float64 else array
 
     def stored(self, name: str, values: np.ndarray) -> Any:
         return values
@@ -112,6 +113,10 @@ class EagerText:
     def matches(self, strings: Any, pattern: str) -> Any:
         match = compiled(pattern).fullmatch
         return np.array([bool(match(s)) for s in strings.flat], bool).reshape(strings.shape)
+
+    def numbers(self, strings: Any, kind: type) -> Any:
+        with np.errstate(over="ignore"):  # to infinity, as in TensorFlow
+            return np.array(list(map(kind, strings))).astype(DTYPES[kind])
 
     def byte_lengths(self, strings: Any) -> Any:
         return np.array([len(s.encode()) for s in strings.flat], np.int64).reshape(strings.shape)

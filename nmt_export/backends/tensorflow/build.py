@@ -57,7 +57,7 @@ def wire(
 ) -> dict[str, Signature]:
     """Put the text pipeline around a search, and name what comes out."""
     segmenter = segmenter_for(store, side.subwords, side.text)
-    outputs = Pipeline(GraphText(store), side, segmenter, search)(inputs.call)
+    outputs = Pipeline(GraphText(store), side, segmenter, search, keys)(inputs.call)
     tf.transpose(outputs["tokens"], [2, 0, 1], name=contract.BEAMS_NODE)
     for key in (contract.STEPS, contract.TOKEN_COUNTS):
         tf.identity(outputs[key], name=key)

@@ -24,12 +24,14 @@ class Inputs:
         self._by_key = {
             contract.EXAMPLES: examples,
             contract.INPUT: tf.placeholder_with_default(given, None, name=contract.SOURCE_NODE),
+            contract.OPTIONS: _optional(contract.OPTIONS_NODE),
             contract.TARGET_TEXT: _optional(contract.TARGET_TEXT),
             contract.TARGET_TOKENS: _optional(contract.TARGET_TOKENS),
         }
         is_for_best = tf.size(self._for_best) > 0
         self.call = Call(
             source=as_rows(self._by_key[contract.INPUT]),
+            options=as_rows(self._by_key[contract.OPTIONS]),
             target_text=as_rows(self._by_key[contract.TARGET_TEXT]),
             target_tokens=as_rows(self._by_key[contract.TARGET_TOKENS]),
             defaults={
@@ -48,10 +50,13 @@ class Inputs:
 
     def checks(self, signature: str) -> list[Tensor]:
         """Ops that fail unless the signature's inputs have as many rows as each other."""
-        if signature not in contract.SCORING:
+        if signature not in contract.ONE_FOR_EACH:
             return []
-        count = tf.size(self.call.target_text.rows) + tf.size(self.call.target_tokens.rows)
-        one_each = tf.equal(count, tf.size(self.call.source.rows))
+        call = self.call
+        count = sum(
+            tf.size(fed.rows) for fed in (call.options, call.target_text, call.target_tokens)
+        )
+        one_each = tf.equal(count, tf.size(call.source.rows))
         return [tf.Assert(one_each, [contract.ONE_FOR_EACH[signature]])]
 
 

@@ -7,14 +7,13 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..ops import MAX_INPUT_TABLE_BYTES
 from .array_ops import DTYPES, GraphArrays
 from .compat import Tensor, tf
 from .linear import TiledLinear
 from .loops import Tapes, loop
 from .store import Store
 
-# Up to this size, embedding × input kernel is worked out at load and then only looked up.
-MAX_INPUT_TABLE_BYTES = 128 << 20
 _SAFE_EXPONENT = 60.0
 
 

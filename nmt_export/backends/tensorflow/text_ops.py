@@ -6,7 +6,7 @@ from typing import Any, Callable, Sequence
 
 from ...network.ragged import owners
 from ...text.recipe import Rule, Steps, Table
-from .array_ops import GraphArrays
+from .array_ops import DTYPES, GraphArrays
 from .compat import Tensor, tf
 
 
@@ -56,6 +56,9 @@ class GraphText(GraphArrays):
     def split_at(self, strings: Tensor, separator: str) -> tuple[Tensor, Tensor]:
         indices, parts, _ = tf.raw_ops.StringSplit(input=strings, delimiter=separator)
         return parts, self.group_sum(tf.ones_like(parts, tf.int32), indices[:, 0], tf.size(strings))
+
+    def numbers(self, strings: Tensor, kind: type) -> Tensor:
+        return tf.strings.to_number(strings, DTYPES[kind])
 
     replace = staticmethod(tf.strings.regex_replace)
     matches = staticmethod(tf.strings.regex_full_match)
