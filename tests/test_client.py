@@ -155,3 +155,20 @@ def test_a_server_that_lacks_guided_refuses_options_by_name(server):
 def test_scoring_by_url_takes_no_options(server):
     with pytest.raises(nmt_export.OptionError, match="To change src_max_len_infer"):
         nmt_export.connect(server.url).score(["a"], ["b"], src_max_len_infer=3)
+
+
+@pytest.mark.parametrize(
+    "text, note",
+    [
+        ("The red man likes an old cat.", "line 1: ordinary text, where the model takes tokens"),
+        ("ein roter mann", "3 of 3 .* are unknown to the model"),
+    ],
+)
+def test_text_that_the_model_cannot_read_is_reported_either_way(
+    server, translate, exported, text, note
+):
+    server.exports = {1: exported("luong")}
+    for export in (server.url, exported("luong")):
+        _, message = translate([text], export=export)
+        assert re.search(note, message) and "--raw_text" in message
+        assert translate(["the red man likes an old cat ."], export=export)[1] == ""
