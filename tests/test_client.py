@@ -14,6 +14,7 @@ from nmt_export.runtime.corpus import chunks
 from nmt_export.runtime.remote import RemoteTranslator
 
 from commands import BEST, SOURCES, Translate, opened_once
+from support import DEMO
 
 HANG_UP = 0
 
@@ -172,3 +173,30 @@ def test_text_that_the_model_cannot_read_is_reported_either_way(
         _, message = translate([text], export=export)
         assert re.search(note, message) and "--raw_text" in message
         assert translate(["the red man likes an old cat ."], export=export)[1] == ""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"beam_width": 2, "length_penalty_weight": 1, "ban": "oft"},
+        {"infer_mode": "greedy", "prefix": "Der", "detailed": True},
+        {"sampling_temperature": 3, "random_seed": 1},
+        {"raw_text": True, "glossary": {"often": "häufig"}, "best_only": True},
+        {"beam_width": 3, "options": [None, {"sampling_topk": 1}, {"require": "Katze"}]},
+    ],
+)
+def test_connect_takes_what_load_takes(server, loaded_as, options):
+    local = loaded_as("saved_model", "demo", spm_model=DEMO / "spm.model")
+    found = nmt_export.connect(server.url).translate(SOURCES, **options)
+    for beams, wanted in zip(found, local.translate(SOURCES, **options)):
+        assert (beams.status, beams.source_tokens) == ("ok", wanted.source_tokens)
+        assert [beam.text for beam in beams] == [beam.text for beam in wanted]
+        assert [b.score for b in beams] == pytest.approx([b.score for b in wanted], abs=1e-4)
+
+
+def test_what_only_the_server_can_refuse_is_an_error_too(server, exported):
+    with pytest.raises(nmt_export.OptionError, match="at most its export's 5"):
+        best(server, beam_width=6)
+    server.exports = {1: exported("plain-lstm")}
+    with pytest.raises(nmt_export.OptionError, match="cannot decode with replace_unk=true"):
+        best(server, replace_unk=True)

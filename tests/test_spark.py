@@ -86,6 +86,23 @@ def test_bad_bytes_fail_nothing_and_names_match_as_in_spark(spark, demo_onnx):
     assert texts(translate_column(frame, demo_onnx, "tEXT")) == best(demo_onnx, rows)
 
 
+def test_rows_bring_their_own_options(spark, demo_onnx):
+    cat = "The red man likes an old cat often."
+    rows = [(0, cat, None), (1, cat, (["liebt"], 2)), (2, cat, (None, -1))]
+    frame = spark.createDataFrame(
+        rows, "id int, text string, how struct<ban: array<string>, beam_width: int>"
+    )
+    frame = translate_column(
+        frame, demo_onnx, "text", options_column="how", glossary={"often": "häufig"}
+    )
+    found = [row.translation for row in sorted(frame.select("id", "translation").collect())]
+    assert [(row.text, len(row.beams), row.status) for row in found] == [
+        ("Der rote Mann liebt häufig eine alte Katze.", 5, "ok"),
+        ("Der rote Mann mag häufig eine alte Katze.", 2, "ok"),
+        ("", 0, "bad_options"),
+    ]
+
+
 def test_a_worker_loads_the_model_once(spark, demo_onnx):
     from pyspark.sql.functions import pandas_udf
 

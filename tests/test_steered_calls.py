@@ -1,5 +1,6 @@
 """Options for a call and for each sentence, phrases and glossaries, in Python and `translate`."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import nmt_export
 from nmt_export import OptionError
 from nmt_export.runtime.steering import Steering
 
-from commands import SOURCES, Translate
+from commands import BEST, SOURCES, Translate
 from support import DEMO
 
 CAT = SOURCES[1]  # has four right translations
@@ -65,3 +66,78 @@ def test_mistakes_are_refused_before_any_call(model, options, cause):
 def test_an_export_without_guided_refuses_by_name(translate, options, name):
     with pytest.raises(OptionError, match=f"older than {name}"):
         nmt_export.load(Path(__file__).parent / "data" / "format_1").translate(["a"], **options)
+
+
+def test_each_sentence_gets_what_it_would_get_alone(model):
+    own = [
+        None,
+        {"beam_width": 2, "ban": "liebt"},
+        {"beam_width": 0},
+        {"prefix": "Der rote Mann mag"},
+    ]
+    shared = {"beam_width": 7, "length_penalty_weight": 1e-5, "ban": ["oft"]}
+    found = model.translate([CAT] * 4, options=own, **shared)
+    assert [len(beams) for beams in found] == [7, 2, 1, 7]
+    own[1]["ban"] = ["oft", "liebt"]
+    for beams, options in zip(found, own):
+        (alone,) = model.translate([CAT], **{**shared, **(options or {})})
+        assert [beam.text for beam in beams] == [beam.text for beam in alone]
+    assert found[1].text == found[3].text == "Der rote Mann mag häufig eine alte Katze."
+    with pytest.raises(OptionError, match="--beam_width=6 for the whole call"):
+        model.translate([CAT], options=[{"beam_width": 6}])
+
+
+def test_a_glossary_term_is_required_in_its_own_sentence(model):
+    paragraph = f"{SOURCES[0]} {CAT}"
+    found = model.translate(
+        [paragraph, SOURCES[0]], glossary={"often": "häufig"}, raw_text=True, detailed=True
+    )
+    assert found[0].text == f"{BEST[0]} {BEST[1].replace('oft', 'häufig')}"
+    assert found[1].text == BEST[0] and all(found[1].source_known)
+
+
+def test_flags_and_options_for_each_line(translate):
+    wanted = [BEST[1].replace("oft", "häufig"), "Der rote Mann mag häufig eine alte Katze."]
+    options = translate.saved("options", ["", '{"ban": "liebt"}'])
+    assert translate([CAT] * 2, "--require=häufig", "--options_file", options)[0] == wanted
+
+    lines = [json.dumps({"en": CAT, "how": how}) for how in (None, {"ban": ["liebt"]})]
+    glossary = translate.saved("glossary", ["often\thäufig"])
+    output, _ = translate(lines, "--column=en", "--options_column=how", "--glossary", glossary)
+    assert [json.loads(line)["translation"] for line in output] == wanted
+
+
+def test_lines_stay_aligned_when_one_has_fewer_beams(translate):
+    options = translate.saved("options", ['{"beam_width": 1}', "{}"])
+    output, _ = translate(SOURCES[:2], "--num_translations_per_input=2", "--options_file", options)
+    assert output[:3] == [BEST[0], "", BEST[1]] and len(output) == 4
+
+
+def test_a_lines_bad_options_are_found_first(translate):
+    for text, cause in (
+        ('{"bam": 1}', "options, line 2: there is no"),
+        ('{"beam_width": 9}', "input, line 2: one sentence"),
+    ):
+        options = translate.saved("options", ["{}", text])
+        assert cause in translate(SOURCES[:2], "--options_file", options, fails=True)[1]
+    assert not translate.calls
+
+
+def test_phrases_that_do_not_hold_are_reported(translate):
+    own = [{"require": "猫"}, {"require": "alte Katze", "tgt_max_len_infer": 1}, {"require": "mag"}]
+    options = translate.saved("options", map(json.dumps, own))
+    _, message = translate(
+        [CAT, CAT, f"{CAT} {CAT}"], "--raw_text", "--options_file", options, fails=True
+    )
+    assert "line 1: the model's vocabulary cannot spell" in message
+    assert "line 2: no translation holds every phrase" in message
+    assert "line 3: the export cannot honour the options" in message
+
+
+def test_samples_with_a_seed_use_the_seeds_after_it(translate, model):
+    flags = ["--sampling_temperature=3", "--random_seed=7", "--num_translations_per_input=4"]
+    wanted = [
+        model.translate([CAT], sampling_temperature=3, random_seed=seed)[0].text
+        for seed in range(7, 11)
+    ]
+    assert translate([CAT], *flags)[0] == wanted and len(set(wanted)) > 1
