@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
+from .backends.tensorflow.missing import require_full_project
 from .errors import (
     EngineError,
     LoadError,
@@ -65,6 +66,7 @@ def export(
     Raises:
         NmtExportError: with the cause and the remedy. Nothing has then been published.
     """
+    require_full_project("exporting", "sacremoses")
     from .exports import exporter
 
     return str(exporter.export(model_dir_or_hparams, export_path, flags))
@@ -92,6 +94,7 @@ def sweep(
 
     A run that cannot be exported does not raise; it is listed in the result's `failures`.
     """
+    require_full_project("a sweep", "plotly")
     from .sweeping.driver import run_sweep
 
     return run_sweep(runs_dir, export_path, **flags)

@@ -5,7 +5,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import nmt_export
 from nmt_export import ModelError, OptionError
+from nmt_export.cli.inspect import export_fields
 from nmt_export.exports.manifest import Manifest
 from nmt_export.flags import pick
 from nmt_export.reader.averaging import read_weights
@@ -14,7 +16,7 @@ from nmt_export.reader.ensemble import read_models
 from nmt_export.reader.flags import ReadFlags
 from nmt_export.reader.run import locate
 
-from support import MODELS, cli, copy_model, lines, write_checkpoint
+from support import MODELS, copy_model, lines, write_checkpoint
 
 AVERAGED = MODELS["crlf-vocab-averaged"]  # trained with --avg_ckpts and --num_keep_ckpts=2
 SOURCE_EMBEDDING = "embeddings/encoder/embedding_encoder"
@@ -41,7 +43,8 @@ def test_an_average_is_the_trainers_own(flags):
 
 
 def test_an_export_names_what_it_averaged_and_joined(tmp_path):
-    output, _ = cli(AVERAGED, "--export_path", tmp_path, "--average_last=2", "--ensemble", AVERAGED)
+    nmt_export.export(AVERAGED, tmp_path, average_last=2, ensemble=[AVERAGED])
+    output = str(export_fields(Manifest.read(tmp_path / "1")))
     assert "the mean of translate.ckpt-300, translate.ckpt-400" in output
     assert "translate.ckpt-300 + translate.ckpt-400 of crlf" in output
     origin = Manifest.read(tmp_path / "1").origin

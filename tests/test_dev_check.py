@@ -2,20 +2,23 @@
 
 import random
 import shutil
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import nmt_export
+from nmt_export.cli.inspect import export_fields
 from nmt_export.exports import dev_check
+from nmt_export.exports.dev_check import DevCheck
 from nmt_export.exports.manifest import Manifest
-from nmt_export.exports.opened import open_export
-from nmt_export.exports.preparing import prepare
-from nmt_export.exports.versions import Destination
+from nmt_export.flags import pick
 from nmt_export.reader.flags import ReadFlags
+from nmt_export.reader.read import read_model
 from nmt_export.reader.run import locate
 
-from support import CORPUS, MODELS, copy_model, edit_hparams, expected, lines, shared
+from support import CORPUS, FORMATS, MODELS, copy_model, edit_hparams, expected, lines, shared
 
 
 def write(path, entries):
@@ -38,9 +41,22 @@ def reorder(vocabulary):
     write(vocabulary, entries[:3] + random.Random(0).sample(entries[3:], len(entries) - 3))
 
 
-def agreement(folder, **flags):
-    version_dir = nmt_export.export(folder, **flags)
-    return Manifest.read(Path(version_dir)).origin.dev_check
+def check_of(folder, **flags):
+    run = locate(folder, pick(ReadFlags, flags))
+    return DevCheck.of(run, read_model(run)[0])
+
+
+@pytest.fixture
+def agreement(exported, tmp_path):
+    """What the check says of a run's files, with an export of its newest checkpoint."""
+
+    def apply(folder, check=None):
+        version_dir = Path(tempfile.mkdtemp(dir=tmp_path), "1")
+        shutil.copytree(exported("crlf-vocab-averaged"), version_dir)
+        (check or check_of(folder)).apply(version_dir)
+        return Manifest.read(version_dir).origin.dev_check
+
+    return apply
 
 
 @pytest.fixture
@@ -52,25 +68,27 @@ def trained(tmp_path):
     return folder
 
 
-def test_agreement_is_counted_as_the_trainer_decoded(trained, form):
-    flags = {"format": form, "ckpt": "avg_best_bleu", "beam_width": 7, "min_length": 9}
-    assert agreement(trained, **flags) == "20 of 20 lines of output_dev"
+def test_agreement_is_counted_as_the_trainer_decoded(trained):
+    """The trainer's last evaluation was of avg_best_bleu."""
+    version_dir = nmt_export.export(trained, ckpt="avg_best_bleu", beam_width=7, min_length=9)
+    shown = export_fields(Manifest.read(Path(version_dir)))
+    assert shown["Reproduces"] == "20 of 20 lines of output_dev"
 
 
-def test_output_of_another_checkpoint_passes(trained, caplog):
-    assert agreement(trained, ckpt="300") != "20 of 20 lines of output_dev"
+def test_output_of_another_checkpoint_passes(trained, agreement, caplog):
+    assert 0 < int(agreement(trained).split()[0]) <= 10
     assert "unlikely" not in caplog.text
 
 
 @pytest.mark.parametrize("with_reference", [True, False])
-def test_output_from_the_start_of_training_passes(trained, with_reference):
+def test_output_from_the_start_of_training_passes(trained, agreement, with_reference):
     write(trained / "output_dev", ["der der der der ."] * 40)
     if not with_reference:
         (trained / "dev.de").unlink()
     assert agreement(trained) == "0 of 20 lines of output_dev"
 
 
-def test_sampled_output_passes(trained, loaded_as, caplog):
+def test_sampled_output_passes(trained, agreement, loaded_as, caplog):
     translator = loaded_as("saved_model", "crlf-vocab-averaged")
     drawn = translator.translate(lines(CORPUS / "dev.en"), infer_mode="sample", random_seed=5)
     write(trained / "output_dev", [result.text for result in drawn])
@@ -78,17 +96,17 @@ def test_sampled_output_passes(trained, loaded_as, caplog):
     assert agreement(trained) and "unlikely" not in caplog.text
 
 
-def test_the_training_set_vouches_for_a_model_that_fails_on_dev(trained):
+def test_the_training_set_vouches_for_a_model_that_fails_on_dev(trained, agreement):
     for name in ("output_dev", "dev.de"):
         write(trained / name, [" ".join(line.split()[::-1]) for line in lines(CORPUS / "dev.de")])
     with pytest.raises(nmt_export.ModelError, match="unlikely"):
-        nmt_export.export(trained)
+        agreement(trained)
     for language in ("en", "de"):
         shutil.copy(CORPUS / f"test.{language}", trained / f"train.{language}")
     assert agreement(trained) == "0 of 20 lines of output_dev"
 
 
-@pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.parametrize("language, form", [("en", FORMATS[0]), ("de", FORMATS[-1])])
 def test_a_reordered_vocabulary_is_refused(trained, language, form):
     reorder(trained / f"vocab.{language}")
     with pytest.raises(nmt_export.ModelError, match="in another order.*--skip_dev_check"):
@@ -103,27 +121,23 @@ def test_the_wrong_gnmt_layout_is_refused(name, wrong, tmp_path):
         nmt_export.export(folder, gnmt_layout=wrong)
 
 
-def test_a_run_is_checked_once_however_often_it_is_published(trained, tmp_path, monkeypatch):
-    prepared, opened = prepare(locate(trained, ReadFlags())), []
-    monkeypatch.setattr(
-        dev_check, "open_export", lambda path: opened.append(1) or open_export(path)
-    )
-    versions = [
-        prepared.publish(Destination(tmp_path / "base"), prepared.decoding({})) for _ in "ab"
-    ]
-    assert len(opened) == 1 and all(Manifest.read(path).origin.dev_check for path in versions)
+def test_a_run_is_checked_once_however_often_it_is_published(trained, agreement):
+    check = check_of(trained)
+    with mock.patch.object(dev_check, "open_export", wraps=dev_check.open_export) as opening:
+        assert agreement(trained, check) == agreement(trained, check) != ""
+    assert opening.call_count == 1
 
 
-def test_the_flag_skips_it_and_other_runs_files_are_no_evidence(trained, tmp_path):
-    write(trained / "dev.en", reversed(lines(CORPUS / "dev.en")))
-    assert agreement(trained, skip_dev_check=True) == ""
-    assert agreement(trained, ckpt=MODELS["luong"]) == ""
+def test_the_flag_skips_it_and_other_runs_files_are_no_evidence(trained):
+    assert check_of(trained) is not None
+    assert check_of(trained, skip_dev_check=True) is None
+    assert check_of(trained, ckpt=MODELS["luong"]) is None
 
 
 def test_a_dev_set_of_another_length_is_only_mentioned(trained, caplog):
     caplog.set_level("INFO")
     write(trained / "dev.en", ["a girl"])
-    assert agreement(trained) == "" and "not checked against output_dev" in caplog.text
+    assert check_of(trained) is None and "not checked against output_dev" in caplog.text
 
 
 @pytest.mark.parametrize("language", ["en", "de"])

@@ -2,14 +2,17 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import nmt_export
+from nmt_export.cli.inspect import export_fields
+from nmt_export.exports.manifest import Manifest
 from nmt_export.reader import hparams, variables, vocabulary
 
-from support import assert_matches, cli, copy_model, edit_checkpoint, edit_hparams, expected
+from support import assert_matches, copy_model, edit_checkpoint, edit_hparams, expected
 
 SYMBOLS = ["<unk>", "<s>", "</s>"]
 
@@ -74,7 +77,7 @@ def as_nvidia_names_it(name):
     return "v0/" + name.replace("basic_lstm_cell", "lstm_cell") if "/" in name else name
 
 
-def test_nvidias_layout_decodes_without_its_penalties(tmp_path, loaded, form):
+def test_nvidias_layout_decodes_without_its_penalties(tmp_path, loaded_as, form):
     folder = copy_model("gnmt-v2", tmp_path / "results")
     rename(folder, as_nvidia_names_it)
     saved = json.loads((folder / "hparams").read_text())
@@ -90,7 +93,7 @@ def test_nvidias_layout_decodes_without_its_penalties(tmp_path, loaded, form):
     edit_checkpoint(folder, pad_source_embedding)
     sources = expected(folder)["sources"]
     options = {"beam_width": 5, "length_penalty_weight": 0, "coverage_penalty_weight": 0}
-    stock = loaded("gnmt-v2").translate(
+    stock = loaded_as("saved_model", "gnmt-v2").translate(
         sources, src_max_len_infer=9, tgt_max_len_infer=80, **options
     )
     found = nmt_export.load(nmt_export.export(folder, format=form)).translate(sources)
@@ -109,5 +112,5 @@ def test_nvidias_padding_and_text_values(tmp_path):
 def test_nmt_chatbots_owners_are_told_what_to_send(tmp_path):
     folder = copy_model("spm-bpe", tmp_path / "model")
     edit_hparams(folder, src="from", tgt="to")
-    output, _ = cli(folder)
+    output = str(export_fields(Manifest.read(Path(nmt_export.export(folder)))))
     assert "apply_bpe(tokenize(question))" in output and "--spm_model" not in output

@@ -95,7 +95,7 @@ def _format(manifest: Manifest) -> str:
 def _ordinary_text(manifest: Manifest) -> str:
     model = manifest.model
     if model.raw_text_fault:
-        return f"not possible: {model.raw_text_fault}"
+        return f"not possible: {model.why_no_raw_text}"
     if model.recipe and not manifest.options.raw_text:
         return f"{model.recipe}\nTo send and get it, pass --raw_text to export or translate."
     return model.recipe

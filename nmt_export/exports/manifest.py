@@ -16,6 +16,8 @@ from .flags import NOT_QUANTIZED, SAVED_MODEL
 FORMAT_VERSION = 2  # a field that format 1 lacks has a default, which is true of those exports
 FILE = Path("assets.extra", "nmt_export.json")
 
+_CHATBOT_INPUT = "what apply_bpe(tokenize(question)) gives, in nmt-chatbot's core.tokenizer"
+
 _FORMAT_1_LACKS = (
     "raw_text",
     "split_sentences",
@@ -46,6 +48,18 @@ class ModelFacts:
     recipe: str = ""  # the steps from ordinary text to the model's, in words
     raw_text_fault: str = ""  # why it cannot take ordinary text
 
+    @property
+    def is_chatbots(self) -> bool:
+        """nmt-chatbot records `spm`, but makes its pieces itself and has no model to embed."""
+        signs = (self.src, self.tgt, self.subword_option, self.embedded_subwords)
+        return signs == ("from", "to", "spm", "")
+
+    @property
+    def why_no_raw_text(self) -> str:
+        if self.raw_text_fault and self.is_chatbots:
+            return f"the model has a tokenizer of its own. Send {_CHATBOT_INPUT}."
+        return self.raw_text_fault
+
     def decoding(self, base: Decoding, flags: Mapping[str, Any]) -> Decoding:
         """`base` with flags applied, if this model can decode that way."""
         can_copy_words = self.attention and not self.model_creator
@@ -56,7 +70,7 @@ class ModelFacts:
             if getattr(decoding, name) and not self.attention:
                 raise OptionError(f"--{name} needs a model with attention. Leave it out.")
         if decoding.raw_text and self.raw_text_fault:
-            raise OptionError(f"--raw_text is not possible: {self.raw_text_fault}")
+            raise OptionError(f"--raw_text is not possible: {self.why_no_raw_text}")
         return decoding
 
 
@@ -108,8 +122,8 @@ class Manifest:
         subwords = self.model.subword_option
         if self.model.embedded_subwords == "spm" or self.options.raw_text:
             return "raw text"
-        if subwords == "spm" and (self.model.src, self.model.tgt) == ("from", "to"):
-            return "as in training; in nmt-chatbot, core.tokenizer's apply_bpe(tokenize(question))"
+        if self.model.is_chatbots:
+            return f"as in training: {_CHATBOT_INPUT}"
         if subwords and not self.model.embedded_subwords:
             flag = "--spm_model" if subwords == "spm" else "--bpe_codes"
             return f"text segmented ({subwords}) as in training; export with {flag} to embed that"

@@ -1,17 +1,25 @@
-"""The one message for a TensorFlow that cannot be imported."""
+"""The messages for a TensorFlow that cannot be imported, or an installation without it."""
 
 from __future__ import annotations
 
+import importlib.util
 import sys
 
 from ...errors import EngineError
 
 _PYTHONS = ((3, 10), (3, 14))  # the first and last that current TensorFlow has wheels for
+_FULL_PROJECT = "nmt-export-runtime only runs ONNX exports; install the full project."
+
+
+def require_full_project(job: str, module: str) -> None:
+    """`module` is one that the job needs and nmt-export-runtime lacks."""
+    if importlib.util.find_spec(module) is None:
+        raise EngineError(f"{job} needs {module}, which is missing. {_FULL_PROJECT}")
 
 
 def import_failure(error: BaseException) -> EngineError:
     if isinstance(error, ModuleNotFoundError) and error.name == "tensorflow":
-        remedy = "Run: pip install tensorflow 'numpy<2.6'"
+        remedy = _FULL_PROJECT
         if not _PYTHONS[0] <= sys.version_info[:2] <= _PYTHONS[1]:
             remedy = "Use Python 3.10 to 3.14, or the environment that you train in."
         return EngineError(f"exporting and SavedModels need TensorFlow, which is missing. {remedy}")
