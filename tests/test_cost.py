@@ -59,6 +59,8 @@ def test_a_row_pays_for_its_own_options_and_sentences(manifest):
     estimator = Estimator(manifest, "best")
     assert estimator.row("a", "beam_width=2\ntgt_max_len_infer=9000").row_steps == 9000
     assert estimator.row(LONG, "src_max_len_infer=7").row_source == 7
+    assert estimator.row(LONG, "ban=src_max_len_infer=7").row_source == 1024
+    assert estimator.row("a", " tgt_max_len_infer\t= 9000\r\n").row_steps == 9000
     lines = "A cat. A dog.\n" * 300
     assert estimator.row(lines).row_source == 1024
     split = estimator.row(lines, "raw_text=true\ntgt_max_len_infer=100")

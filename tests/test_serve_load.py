@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -87,8 +88,11 @@ async def until(condition):
 
 
 def in_a_loop(test):
+    """In a thread, since the browser of other tests keeps a loop running in the main one."""
+
     def run(models, gate):
-        asyncio.run(asyncio.wait_for(test(models, gate), 90))
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, asyncio.wait_for(test(models, gate), 90)).result()
 
     return run
 
@@ -106,6 +110,20 @@ async def test_small_requests_go_together_between_the_slices_of_large_ones(model
         assert await asyncio.gather(*large) == [(200, {"predictions": BEST[:1] * 600})] * 2
     assert set(SOURCES[1:]) <= set(gate.calls[1])
     assert max(map(len, gate.calls)) < 200
+
+
+@in_a_loop
+async def test_rows_with_different_options_share_a_batch(models, gate):
+    gate.held = ["a"]
+    async with running(models) as server:
+        requests = [server.ask(["a"])]
+        await until(lambda: gate.calls)
+        for options in ("", "beam_width=2", "prefix=Das", "colour=red"):
+            requests.append(server.ask([{"seq_input": "b", "options": options}], "guided"))
+        await until(lambda: server.admission.small.requests == 5)
+        gate.opened.set()
+        assert {status for status, _ in await asyncio.gather(*requests)} == {200}
+    assert gate.calls == [["a"], ["b"] * 4]
 
 
 @in_a_loop

@@ -27,12 +27,13 @@ MAX_CALL_BYTES = 2 << 30
 _PIECES, _PIECE_SLOTS, _PIECE_ALIGNMENTS = 2, 640, 10_240
 # Bytes for each value, with the copies that the engine and Python make of it.
 _LOGIT_BYTES, _ALIGNMENT_BYTES, _TOKEN_BYTES, _ATTENTION_BYTES = 16, 8, 160, 48
+_BYTES_READ_A_STEP = 4  # text is read, and takes time, even where it is then clipped
 _ATTENDED_TOKENS_A_STEP = 512  # attending to this many takes as long as the rest of a step
 
 _WORD_OR_SIGN = regex.compile(r"\p{L}+|[0-9]+|\S")
 _SENTENCE_END = re.compile(r"[^\w\s,'\"()-]")  # more than any language ends a sentence with
-_SIZE_OPTION = re.compile(r"(src_max_len_infer|tgt_max_len_infer)\s*=\s*\+?0*([0-9]{1,9})")
-_TEXT_OPTION = re.compile(r"(raw_text|split_sentences)\s*=\s*(?!false)")
+_SIZE_OPTION = re.compile(r"^((?:src|tgt)_max_len_infer)=-?([0-9]{1,10})$", re.MULTILINE)
+_TEXT_OPTION = re.compile(r"^(raw_text|split_sentences)=(?:true|True|1)$", re.MULTILINE)
 
 
 class Cost(NamedTuple):
@@ -108,7 +109,7 @@ class Estimator:
         steps = sentences * limit
         if not decoding.tgt_max_len_infer:
             steps = min(steps, 2 * tokens + sentences * least_room)
-        work = self._work(tokens, longest, steps)
+        work = self._work(tokens, longest, steps) + (len(text) + len(options)) / _BYTES_READ_A_STEP
         return Cost(1, sentences, tokens, work, longest, limit, tokens, steps)
 
     def memory(self, cost: Cost) -> int:
@@ -196,11 +197,12 @@ def _text(row: Row) -> str:
 
 def _with_row_options(decoding: Decoding, options: str) -> Decoding:
     """Only the options that can make a row dearer. It cannot ask for more beams."""
+    options = re.sub("[ \t\r]", "", options)
     changes: dict[str, int] = {}
     for name, digits in _SIZE_OPTION.findall(options):
         _, most = flags_of(Decoding)[name].limits or (0, 0)
         if int(digits) <= most:  # or the row is not searched at all
-            changes[name] = max(int(digits), changes.get(name, 0))
+            changes[name] = int(digits)
     for name in _TEXT_OPTION.findall(options):
         changes.update({name: True, "split_sentences": True})
     return dataclasses.replace(decoding, **changes)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from .padding import Outputs
 from .plans import BATCH_WORK, Plan, Slice
 from .refusal import FAILED, MALFORMED, Refusal
 
+_SLICES_WHEN_ALONE = 2  # which make one batch, of a more efficient size
 _PAUSES, _PAUSE_SHARE, _MAX_PAUSE_SECONDS = 4, 0.1, 0.01
 
 
@@ -24,20 +25,29 @@ class Lanes:
     def __init__(self, monitor: Monitor) -> None:
         self._ordinary, self._long = _Lane(monitor), _Lane(monitor)
         self._large_turn = asyncio.Lock()
+        self._small_came = False  # since a large request's last turn
 
     async def answer(self, plan: Plan) -> Outputs:
-        """Slices queue one at a time, so a request that is cancelled leaves no work behind."""
+        """Slices queue a few at a time, so a request that is cancelled leaves no work behind."""
         if plan.small:
-            return await self._ordinary.answer(plan.slices[0])
-        parts = []
-        for piece in plan.slices:
-            if piece.long:
-                parts.append(await self._long.answer(piece))
-            else:
-                async with self._large_turn:
-                    parts.append(await self._ordinary.answer(piece))
+            self._small_came = True
+            try:
+                return await self._ordinary.answer(plan.slices[0])
+            finally:
+                self._small_came = True
+        ordinary = [piece for piece in plan.slices if not piece.long]
+        long = [piece for piece in plan.slices if piece.long]
+        parts: list[Outputs] = []
+        while len(parts) < len(ordinary):
+            async with self._large_turn:
+                count = 1 if self._small_came else _SLICES_WHEN_ALONE
+                self._small_came = False
+                turn = ordinary[len(parts) : len(parts) + count]
+                parts += await asyncio.gather(*map(self._ordinary.answer, turn))
+        for piece in long:
+            parts.append(await self._long.answer(piece))
         fillers = {"tokens": plan.slices[0].kind.version.end_symbol}
-        rows = [piece.rows for piece in plan.slices]
+        rows = [piece.rows for piece in (*ordinary, *long)]
         return await asyncio.to_thread(padding.joined, parts, rows, fillers)
 
     async def work(self) -> None:

@@ -16,7 +16,7 @@ from ..exports.tensors import TIME, output_of
 from .refusal import TOO_LARGE, Refusal
 from .version import Version
 
-SLICE_WORK = 32  # a small request waits for at most one slice of a large one
+SLICE_WORK = 16  # of a large request, between the batches of small ones
 BATCH_WORK = 64
 BATCH_ROWS = 256
 # A search cannot be interrupted, so a row past either of these does not run among ordinary ones.

@@ -90,8 +90,7 @@ def _check_request(version: Version, name: str, inputs: Inputs, wanted: Sequence
             f"{list(wanted)!s:.200}."
         )
     if len({len(column) for column in inputs.values()}) > 1:
-        other = "string of options" if contract.OPTIONS in inputs else "translation"
-        raise Refusal(f"The signature {name} needs one {other} for each sentence.")
+        raise Refusal(f"The inputs differ in length: {contract.ONE_FOR_EACH[name]}.")
 
 
 def _texts_of(serialized: Sequence[bytes]) -> list[bytes]:
