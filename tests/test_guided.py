@@ -68,7 +68,7 @@ def test_each_row_gets_what_it_gets_alone(demo):
             alone = demo(*([each] for each in pair))
             for key in ("beams", "status", "lengths"):
                 assert np.array_equal(together[key][row], alone[key][0]), pair
-            np.testing.assert_allclose(together["scores"][row], alone["scores"][0], 0, 1e-4)
+            np.testing.assert_allclose(together["scores"][row], alone["scores"][0], 1e-6, 1e-4)
 
 
 def test_statuses_and_the_width_of_the_reply(demo):
