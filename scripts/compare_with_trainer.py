@@ -1,4 +1,4 @@
-"""Compare exports with tensorflow/nmt on random architectures, random weights and random options.
+"""Compare both formats with tensorflow/nmt on random architectures, random weights and random options.
 
 Checks every beam's tokens, scores and log-probabilities, and the alignments of greedy decoding.
 """
@@ -17,6 +17,7 @@ from nmt_export.backends.quiet import import_tensorflow_quietly
 
 from trainer import Trainer, TrainerRefused, trainer_options
 
+FORMATS = ("saved_model", "onnx")
 CHOICES = {
     "unit_type": ["lstm", "gru", "layer_norm_lstm", "nas"],
     "encoder_type": ["uni", "bi", "gnmt"],
@@ -59,13 +60,21 @@ def export_own_class(trainer, folder, flags, options):
     return name
 
 
-def faults_of(trainer, folder, sentences, options, alignments):
+def faults_of(trainer, folder, exports, sentences, options, alignments):
     trainer.ask("load", model_dir=str(folder), options=options)
     beams = trainer.ask("decode", sentences=sentences, batch=1)["beams"]
     details = (
         trainer.ask("details", sentences=sentences) if options["beam_width"] or alignments else []
     )
-    with nmt_export.load(folder / "export") as translator:
+    return [
+        f"{export.name}: {fault}"
+        for export in exports
+        for fault in differences(export, sentences, options, alignments, beams, details)
+    ]
+
+
+def differences(export, sentences, options, alignments, beams, details):
+    with nmt_export.load(export) as translator:
         empty, *ours = translator.translate(["", *sentences], detailed=alignments, **options)
     faults = [
         f"tokens of {sentence!r}"
@@ -115,16 +124,17 @@ def main(checkout, trainer_python, models, seed, model_creator):
                 "coverage_penalty_weight": rng.choice([0.0, 0.3]) * attends,
             }
             faults = []
+            exports = [folder / name for name in (["export"] if model_creator else FORMATS)]
+            for export in [] if model_creator else exports:
+                nmt_export.export(folder, export, format=export.name)
             for search in ({"beam_width": 0}, beam_search):
                 options = {**search, "tgt_max_len_infer": 10}
                 if model_creator:
                     classes[
                         export_own_class(trainer, folder, flags, options), flags["time_major"]
                     ] += 1
-                else:
-                    nmt_export.export(folder)
                 faults += faults_of(
-                    trainer, folder, sentences, options, attends and not model_creator
+                    trainer, folder, exports, sentences, options, attends and not model_creator
                 )
         compared += 1
         failed += bool(faults)

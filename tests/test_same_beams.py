@@ -3,7 +3,8 @@
 import pytest
 
 import nmt_export
-from nmt_export.backends.tensorflow import linear, network_ops
+from nmt_export.backends.tensorflow import build, linear, network_ops
+from nmt_export.exports import preparing
 from nmt_export.network import decoder
 from nmt_export.network.cells import CELLS
 from nmt_export.reader import hparams
@@ -55,6 +56,7 @@ def test_raw_sources(name, loaded):
 
 @pytest.mark.parametrize("name", ["gnmt-v2", "nas"])
 def test_the_paths_that_large_models_take(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(preparing, "build", build.build)  # not a cached graph
     monkeypatch.setattr(linear, "TILE_COLUMNS", 20)
     monkeypatch.setattr(linear, "_VECTOR_COLUMNS", 4)
     monkeypatch.setattr(network_ops, "MAX_INPUT_TABLE_BYTES", 0)

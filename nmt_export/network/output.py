@@ -12,7 +12,7 @@ from . import weights
 from .rows import Rows
 
 BLOCK = 64  # logits come in whole blocks of this many columns, filled up with -inf
-_FAR_BELOW = -1e30
+_SCALE = 80.0  # as a logarithm
 
 
 class Logits(NamedTuple):
@@ -60,9 +60,7 @@ def averaged(ops: NetworkOps, members: Sequence[Logits]) -> Logits:
     """The logarithm of the mean of the members' probabilities."""
     if len(members) == 1:
         return members[0]
-    log_probs = [member.values - member.log_totals[:, None] for member in members]
-    # Each word is shifted by its own peak, so that even the least likely one does not vanish.
-    peaks = functools.reduce(ops.maximum, log_probs, ops.constant(_FAR_BELOW))
-    total = functools.reduce(operator.add, (ops.exp(values - peaks) for values in log_probs))
-    log_totals = ops.fill([ops.length(peaks)], math.log(len(members)))
-    return Logits(peaks + ops.log(total), log_totals)
+    # Scaled up, float32 holds probabilities down to e^-167. Less likely words are ruled out.
+    scaled = (ops.exp(values - (totals - _SCALE)[:, None]) for values, totals in members)
+    values = ops.log(functools.reduce(operator.add, scaled))
+    return Logits(values, ops.fill([ops.length(values)], _SCALE + math.log(len(members))))
