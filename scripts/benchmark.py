@@ -242,8 +242,8 @@ class Bench:
             runs = [run_process(*TRANSLATE, base, *arguments)[:2] for _ in range(self.turns)]
             seconds, peak = map(statistics.median, zip(*runs))
             click.echo(
-                f"{model.name}, {kind}: {bytes_in(base.rglob('*')) / 1e6:.0f} MB on disk; a process "
-                f"takes {seconds:.2f} s and {peak / 1e6:.0f} MB"
+                f"{model.name}, {kind}: {bytes_in(base.rglob('*')) / 1e6:.0f} MB on disk; "
+                f"a process takes {seconds:.2f} s and {peak / 1e6:.0f} MB"
             )
 
     def case_command(self):

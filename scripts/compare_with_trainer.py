@@ -1,4 +1,4 @@
-"""Compare both formats with tensorflow/nmt on random architectures, random weights and random options.
+"""Compare both formats with tensorflow/nmt on random architectures, weights and options.
 
 Checks every beam's tokens, scores and log-probabilities, and the alignments of greedy decoding.
 """

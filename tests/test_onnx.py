@@ -65,6 +65,9 @@ def test_the_file_is_valid_and_the_formats_have_the_same_outputs(demo_onnx, demo
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_any_number_of_threads(loaded_as, threads):
+    int8, sources = loaded_as("onnx", "nas", **INT8), lines(CORPUS / "test.en")
+    with nmt_export.load(int8.path, threads) as translator:
+        assert translator.translate(sources) == int8.translate(sources)
     answers = expected(MODELS["iwslt15"])
     options, results = (answers["runs"][1][key] for key in ("options", "results"))
     with nmt_export.load(loaded_as("onnx", "iwslt15").path, threads) as translator:

@@ -14,6 +14,7 @@ from nmt_export.backends.tensorflow.servable import open_servable
 
 from support import (
     DEMO,
+    FORMATS,
     HELPERS,
     IS_CURRENT,
     MODELS,
@@ -218,6 +219,23 @@ def test_an_export_of_format_1_still_opens():
     translator = nmt_export.load(ROOT / "tests" / "data" / "format_1")
     for run_ in answers["runs"]:
         assert_matches(translator.translate(answers["sources"], **run_["options"]), run_["results"])
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_an_export_of_format_2_still_opens(form):
+    answers = expected(MODELS["plain-gru-1layer"])
+    translator = nmt_export.load(ROOT / "tests" / "data" / "format_2" / form)
+    for run_ in answers["runs"]:
+        assert_matches(translator.translate(answers["sources"], **run_["options"]), run_["results"])
+    (steered,) = translator.translate(["A child sees the book."], raw_text=True, prefix="Das Kind")
+    assert steered.text.startswith("Das Kind ") and steered.status == "ok"
+
+
+def test_an_export_of_format_1_refuses_newer_options():
+    translator = nmt_export.load(ROOT / "tests" / "data" / "format_1")
+    for options in ({"no_repeat_ngram_size": 2}, {"raw_text": True}, {"prefix": "ein"}):
+        with pytest.raises(nmt_export.OptionError, match="[Ee]xport (it )?again"):
+            translator.translate(["a dog"], **options)
 
 
 def test_damaged_and_newer_exports_are_refused(moved, tmp_path):

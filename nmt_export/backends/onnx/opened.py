@@ -10,6 +10,7 @@ import numpy as np
 from ...errors import LoadError, OptionError
 from ...exports import contract
 from ...exports.examples import text_of
+from ...exports.flags import NOT_QUANTIZED
 from ...exports.manifest import Manifest
 from ...exports.repository import ONNX_FILE
 from ...options import Decoding
@@ -28,7 +29,9 @@ class OnnxExport:
         self.manifest = manifest
         try:
             side, segmenter = assets.read(version_dir, manifest)
-            self._search = SessionSearch(version_dir / ONNX_FILE, threads)
+            self._search = SessionSearch(
+                version_dir / ONNX_FILE, threads, manifest.quantization != NOT_QUANTIZED
+            )
         except Exception as error:  # the libraries' errors have no common base
             cause = str(error).strip().splitlines()[0][-200:].rstrip(".")
             raise LoadError(

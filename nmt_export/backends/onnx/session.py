@@ -26,8 +26,7 @@ except ImportError as error:
         "folder: pip install '.[onnx]'"
     ) from error
 
-# Threads gain more from a share of the sentences each than from a share of each product.
-FEWEST_SLOTS, MOST_SLOTS = 16, 160  # sentences × beam, of one share
+FEWEST_SLOTS, SLOTS_PER_THREAD = 32, 160  # sentences × beam, of one share
 _OUTPUTS = (
     *("ids", "lengths", "finished", "scores", "log_probs", "token_log_probs"),
     *("attended", "attention", "unknown_phrase", "unmet"),
@@ -48,18 +47,20 @@ def open_session(path: Path, threads: int) -> Any:
 
 
 class SessionSearch:
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, short_products: bool) -> None:
+        """With `short_products`, as in int8, threads share out sentences, not each product."""
         self._path, self._threads = path, threads
+        self._most_hands = threads if short_products else 1
         self._all_threads = open_session(path, threads)
-        self._one_thread = self._all_threads if threads == 1 else None
+        self._one_thread: Any = None
         self._pool, self._opening = ThreadPoolExecutor(max(1, threads - 1)), threading.Lock()
 
     def __call__(self, request: Any) -> Hypotheses:
         """`request` is a `Request` of NumPy arrays."""
         beams = 1 if request.scoring else int(request.beams)
         shares = self._shares(request.source.lengths, beams)
-        if len(shares) == 1:
-            parts = [_search(self._all_threads, request, shares[0])]
+        if len(shares) == 1 or self._most_hands == 1:
+            parts = [_search(self._all_threads, request, rows) for rows in shares]
         else:
             parts = self._side_by_side(request, shares)
         return _joined(request, beams, shares, parts)
@@ -67,8 +68,6 @@ class SessionSearch:
     def _side_by_side(self, request: Any, shares: list[np.ndarray]) -> list[dict[str, np.ndarray]]:
         """The caller takes each share that the pool has not begun, so no other call holds it up."""
         search = functools.partial(_search, self._one_thread_session(), request)
-        if self._threads == 1:
-            return list(map(search, shares))
         futures = [self._pool.submit(search, rows) for rows in shares]
         try:
             own = [search(rows) if future.cancel() else {} for future, rows in zip(futures, shares)]
@@ -80,10 +79,10 @@ class SessionSearch:
     def _shares(self, lengths: np.ndarray, beams: int) -> list[np.ndarray]:
         """Rounds of rows of similar length, the longest first, each dealt out among the threads."""
         slots = len(lengths) * beams
-        hands = min(self._threads, slots // FEWEST_SLOTS, len(lengths))
-        if hands < 2 and slots <= MOST_SLOTS:
+        if slots < 2 * FEWEST_SLOTS:
             return [np.arange(len(lengths))]
-        count = min(math.ceil(slots / (MOST_SLOTS * hands)), len(lengths) // hands)
+        hands = min(self._most_hands, slots // FEWEST_SLOTS, len(lengths))
+        count = min(math.ceil(slots / (SLOTS_PER_THREAD * self._threads)), len(lengths) // hands)
         rounds = np.array_split(np.argsort(-lengths, kind="stable"), count)
         return [rows[hand::hands] for rows in rounds for hand in range(hands)]
 
