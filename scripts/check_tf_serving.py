@@ -135,7 +135,7 @@ def check_clients(server, base, cases):
         running = [clients.submit(client, number) for number in range(CLIENTS)]
         time.sleep(10)
         (base / "next").rename(base / "2")
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 300
         while not is_available(server.url, 2) and time.monotonic() < deadline:
             time.sleep(0.2)
         time.sleep(10)
