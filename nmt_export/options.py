@@ -16,6 +16,7 @@ NO_SEED = -1
 INFER_MODES = ("beam_search", "greedy", "sample")
 SAMPLING_FLAGS = ("sampling_temperature", "sampling_topk", "sampling_topp", "random_seed")
 PENALTY_FLAGS = ("length_penalty_weight", "coverage_penalty_weight")
+TEXT_FLAGS = ("raw_text", "split_sentences")  # these work around any search, a fork's too
 FOLLOW_RAW_TEXT = ("split_sentences", "replace_unk")
 
 

@@ -1,11 +1,14 @@
 """Ordinary text and paragraphs through whole exports, in both formats."""
 
+import importlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nmt_export
+from nmt_export.backends.tensorflow.compat import tensorflow
 from nmt_export.exports.opened import open_export
 from nmt_export.options import NO_HYPOTHESIS
 
@@ -139,6 +142,25 @@ def test_one_unfinished_sentence_leaves_its_row_unfinished(words):
     row, short = words.translate(rows, raw_text=True, tgt_max_len_infer=4, detailed=True)
     assert (row.status, short.status) == ("unfinished", "ok")
     assert len(row[0].token_log_probs) == len(row[0].tokens) == 4 + len(short[0].tokens)
+
+
+def test_the_best_beam_alone_is_ordinary_text_too(words):
+    best, whole = (words.translate([f"{A} {B}"], raw_text=True, best_only=b) for b in (True, False))
+    assert best[0].text == whole[0].text
+
+
+@pytest.mark.skipif(not hasattr(tensorflow, "contrib"), reason="needs TensorFlow 1.15")
+def test_a_forks_export_takes_ordinary_text(tmp_path):
+    fork = importlib.import_module("forks.contrib_fork")
+    answers = importlib.import_module("forks.common").own_beams(
+        fork.Model, tmp_path, ["a b c", "d e"], length_penalty_weight=0.0, **BEAMS
+    )
+    first, second = (answer["tokens"][0] for answer in answers)
+    version = nmt_export.export(tmp_path, model_creator=fork.Model, raw_text=True, **BEAMS)
+    with nmt_export.load(version) as model:
+        assert model.translate(["A b C\nD e"])[0].text == f"{ordinary(first)}\n{ordinary(second)}"
+        plain, cased = model.translate(["a b c", "A b c"], raw_text=False)
+    assert (plain.text, cased.status) == (first, "untokenized")
 
 
 FRAGMENTS = [

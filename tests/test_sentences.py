@@ -21,6 +21,8 @@ from nmt_export.text.subwords import BpeCodes
 from nmt_export.text.target import TargetReader, TargetWriter
 from nmt_export.text.vocabularies import Text
 
+from support import lines, shared
+
 VOCABULARY = ["<unk>", "<s>", "</s>", "the", "dog", "rock", "&apos;s", "&quot;", ".", ","]
 
 
@@ -132,7 +134,9 @@ def copier(engine, side, segmenter=None):
         times = ops.range(ops.length(slots)) - ops.gather(ids.starts, slots)
         scores = ops.fill([count, 1], 0.0)
         found = Hypotheses(scores, scores, None, None, slots, times, ids.values, None, times, None)
-        _, beams = TargetWriter(ops, side)(found, options, lambda: reader.to_copy(source))
+        _, beams = TargetWriter(ops, side)(
+            found, options, ops.constant(True), lambda: reader.to_copy(source)
+        )
         return [beams[:, 0]]
 
     return engine(build)
@@ -153,6 +157,20 @@ def test_unknown_pieces_are_copied_as_written():
 
     copy = copier(eagerly, side_for(option="bpe", codes=BpeCodes([], False)), two_pieces)
     assert copy(["The ЖуК"]) == [["The Жу К"]]
+
+
+def test_no_tokenized_line_of_a_real_corpus_is_untokenized_and_nearly_every_raw_one():
+    vocabulary = lines(shared("models/multi30k-ende/vocab.en"))
+    text = Text(vocabulary, VOCABULARY, "<s>", "</s>", "", "@@", False, 50)
+
+    def build(ops, rows):
+        reader = SourceReader(ops, text_side(text, None, ("en", "de"), TextFlags()), None)
+        options = RowOptions.same_for_all(ops, Decoding().inputs(), len(rows))
+        sentences = reader(rows, ops.fill([len(rows)], False), options).sentences
+        return [reader.untokenized(rows, sentences, options.raw_text)]
+
+    assert not np.any(eagerly(build)(lines(shared("corpora/multi30k/dev.en"))))
+    assert np.mean(eagerly(build)(lines(shared("corpora/multi30k/raw.dev.en")))) > 0.99
 
 
 def test_target_text_takes_the_models_form_only_where_it_is_ordinary(engine):

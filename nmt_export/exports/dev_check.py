@@ -124,7 +124,8 @@ class DevCheck:
     def _finding(self, export: OpenExport, sample: TrainerOutput) -> Finding:
         is_fork = export.manifest.model.model_creator  # whose search is fixed, and cannot score
         inputs = self._inputs(export, sample.sources)
-        decoding = None if is_fork else self.decoding
+        fixed = dataclasses.replace(export.manifest.options, raw_text=False, split_sentences=False)
+        decoding = fixed if is_fork else self.decoding
         ours = export.call(contract.DEFAULT_SIGNATURE, inputs, ["seq_output"], decoding, True)
         pairs = zip(ours["seq_output"], sample.outputs)
         agreeing = sum(one.split() == other.split() for one, other in pairs)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Mapping, Sequence
 
 from ..errors import LoadError, OptionError
-from ..options import Decoding
+from ..options import TEXT_FLAGS, Decoding
 from .contract import SignatureKeys
 from .flags import NOT_QUANTIZED, SAVED_MODEL
 
@@ -108,7 +108,8 @@ class Manifest:
         if not flags:
             return self.options
         decoding = self.model.decoding(self.options, flags)
-        if self.model.model_creator and decoding != self.options:
+        own_text = {name: getattr(self.options, name) for name in TEXT_FLAGS}
+        if self.model.model_creator and dataclasses.replace(decoding, **own_text) != self.options:
             raise OptionError(
                 "this export runs a fork's own search, whose options are fixed. "
                 "Export it again to change them."

@@ -99,8 +99,8 @@ class Evidence:
         # Placeholders such as NUM or <URL> stand in lower-cased text too.
         if _share(r"^\p{Lu}(?:\p{Ll}|$)", self._entries) < 0.002:
             return LOWER if small else MIXED
-        # Vocabularies list frequent words first, and "The" is frequent unless it was truecased.
-        frequent = set(self.words[:200])
+        # "The" is frequent unless it was truecased. Most vocabularies list frequent words first.
+        frequent = set(self.words[:200] if "." in self.words[:10] else self.words)
         starts_sentences = any(word.capitalize() in frequent for word in small[:15])
         return TRUECASE if small and not starts_sentences else MIXED
 

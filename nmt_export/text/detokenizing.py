@@ -49,7 +49,9 @@ def _punctuation(language: str) -> list[Rule]:
     return [
         Rule('(["„“]) ?([^"„“”]*?)(?: ?(["“”])|$)', r"\1\2\3"),
         Rule(rf" (\.+[{ALPHANUMERIC}])", rf" {KEEP}\1"),  # .5 and .NET begin a word
-        Rule(r"([0-9]) (:) ([0-9]{2})| ?(:) (/) (/) | (@) ([^ .]+\.[a-z])", r"\1\2\3\4\5\6\7\8"),
+        Rule("([0-9]) : ([0-9]{2})", r"\1:\2"),
+        Rule(r" @ ([^ .]+\.[a-z])", r"@\1"),
+        Rule(" : / /", "://"),  # in French too
         Rule(rf"([{opening}]) | ([{closing}])| ?([/_]) ?|(\p{{Sc}}) ([0-9])", r"\1\2\3\4\5"),
         DROP_KEEP,
     ]

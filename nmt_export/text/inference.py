@@ -134,7 +134,10 @@ def _recasing(path: str, text: Text, target: _Side) -> Table:
 def _fault(text: Text, subwords: Subwords | None, source: Evidence, flags: TextFlags) -> str:
     if subwords is None and source.has_pieces():
         flag = "--spm_model" if text.subword_option == "spm" else "--bpe_codes"
-        return f"the model reads subword pieces, and has no means to cut them. Export with {flag}."
+        return (
+            "the model reads subword pieces, and the export cannot cut them. If they came from "
+            f"sentencepiece or subword-nmt, export with {flag}."
+        )
     is_guessed = flags.tokenized is None and text.subword_option != "spm"
     sign = source.foreign_tokenizer() if is_guessed else ""
     if sign:

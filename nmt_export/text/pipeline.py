@@ -78,7 +78,9 @@ class Pipeline:
         )
         found = self._search(request)
         options = options.replaced(replace_unk=options.replace_unk & ~scoring)
-        tokens, beams = self._writer(found, options, lambda: self._source.to_copy(read))
+        tokens, beams = self._writer(
+            found, options, call.best_only, lambda: self._source.to_copy(read)
+        )
         untokenized = self._source.untokenized(parts.texts, source, options.raw_text)
         source = source._replace(too_long=source.too_long | target_too_long)
         answer = Answer(source, untokenized, found, tokens, beams)

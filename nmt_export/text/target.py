@@ -21,6 +21,7 @@ class TargetReader:
     def __init__(self, ops: TextOps, side: TextSide, segmenter: Segmenter) -> None:
         self._ops = ops
         self._segmenter = segmenter if side.segments_targets else None
+        self._takes_pieces = bool(side.text.subword_option) and not side.segments_targets
         self._lexicon = Lexicon(ops, "target", side.text.target_vocabulary)
         steps = [*side.recipe.target.tokenize, *side.recipe.target.case]
         self._prepare = Rewriter(ops, "target/prepare", steps)
@@ -34,6 +35,8 @@ class TargetReader:
         return self._ops.replace(self._ops.replace(spaced, "  +", " "), "^ | $", "")
 
     def pieces(self, texts: Array, raw: Array) -> Array:
+        if self._takes_pieces:  # which tokenizing would break
+            return texts
         return self._lexicon.segmented(self._prepare.where(raw, texts), self._segmenter)
 
     def split(self, pieces: Array, oversized: Array) -> Sentences:
@@ -48,7 +51,11 @@ class TargetWriter:
         self._detokenize = Rewriter(ops, "target/detokenize", side.recipe.detokenize)
 
     def __call__(
-        self, found: Hypotheses, options: RowOptions, to_copy: Callable[[], Ragged]
+        self,
+        found: Hypotheses,
+        options: RowOptions,
+        best_only: Array,
+        to_copy: Callable[[], Ragged],
     ) -> tuple[Array, Array]:
         """The strings for `found.ids`, and the beams' text, [sentences, beam]."""
         ops = self._ops
@@ -68,5 +75,6 @@ class TargetWriter:
         joined = ops.join(ops.gather(marked, words), slots, sentences * beam, " ")
         for rule in joining_rules(self._text.subword_option, self._text.bpe_delimiter):
             joined = ops.replace(joined, *rule)
-        raw = ops.gather(options.raw_text, ops.range(sentences * beam) // beam)
+        is_read = ~best_only | ops.equal(ops.range(beam), 0)
+        raw = ops.reshape(options.raw_text[:, None] & is_read, [-1])
         return tokens, ops.reshape(self._detokenize.where(raw, joined), [sentences, beam])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...exports import contract
-from ...options import Decoding
+from ...options import TEXT_FLAGS, Decoding
 from ...text.lexicon import Fed
 from ...text.limits import MAX_ROW_BYTES
 from ...text.pipeline import Call
@@ -15,7 +15,7 @@ class Inputs:
     def __init__(self, fixed: Decoding | None = None) -> None:
         """Options are inputs outside the signatures, whose defaults each export sets as its own.
 
-        With `fixed` options they are constants.
+        With `fixed` options, those of the search are constants.
         """
         examples, self._for_best = _optional("examples"), _optional("best_input")
         self._for_detailed = _optional(contract.DETAILED_SOURCE_NODE)
@@ -35,7 +35,9 @@ class Inputs:
             target_text=as_rows(self._by_key[contract.TARGET_TEXT]),
             target_tokens=as_rows(self._by_key[contract.TARGET_TOKENS]),
             defaults={
-                name: tf.constant(value) if fixed else _option(name, value)
+                name: tf.constant(value)
+                if fixed and name not in TEXT_FLAGS
+                else _option(name, value)
                 for name, value in (fixed or Decoding()).inputs().items()
             },
             best_only=tf.placeholder_with_default(is_for_best, [], contract.BEST_ONLY_NODE),
