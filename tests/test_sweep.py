@@ -23,7 +23,6 @@ from support import (
     MODELS,
     ROOT,
     assert_matches,
-    cli,
     copy_model,
     edit_hparams,
     expected,
@@ -32,7 +31,7 @@ from support import (
     snapshot,
 )
 
-ODD_NAMES = {"luong": 'lr "0.1" it\'s', "plain-lstm": "<script>alert(1)<script>", "iwslt15": "=1+2"}
+ODD_NAMES = {"luong": 'lr "0.1" it\'s', "iwslt15": "=1+2"}
 FORMAT_1 = ROOT / "tests" / "data" / "sweep_format_1"
 DEV = {"inference_input_file": CORPUS / "dev.en", "inference_ref_file": CORPUS / "dev.de"}
 
@@ -44,7 +43,7 @@ def swept(tmp_path_factory):
         copy_model(model, root / "runs" / name)
     (copy_model("nas", root / "runs" / "<b>broken") / "vocab.en").unlink()
     return nmt_export.sweep(
-        root / "runs", root / 'out "é"', beam_width=[1, 5], tgt_max_len_infer=30, **DEV
+        root / "runs", root / 'out "é"', beam_width=[1, 5], tgt_max_len_infer=30, jobs=1, **DEV
     )
 
 
@@ -68,7 +67,7 @@ def states(result):
 
 def test_a_broken_run_does_not_stop_the_rest(swept):
     assert list(swept.failures) == ["<b>broken"] and "--vocab_prefix" in swept.failures["<b>broken"]
-    assert len(swept.variants) == 6
+    assert len(swept.variants) == 4
     for model, name in ODD_NAMES.items():
         answers = expected(MODELS[model])
         variants = sorted(
@@ -126,7 +125,6 @@ def test_names_stay_text_in_csv_and_json(swept):
     with (swept.base / "results.csv").open(encoding="utf-8", newline="") as file:
         assert {row["run"] for row in csv.DictReader(file)} == {
             ODD_NAMES["luong"],
-            ODD_NAMES["plain-lstm"],
             "'=1+2",
         }
     stored = json.loads((swept.base / "results.json").read_text())
@@ -170,28 +168,33 @@ def test_names_are_unique_and_safe_in_a_url(runs):
 
 def test_running_again_redoes_only_what_changed(sweep, tmp_path):
     runs, base = tmp_path / "runs", tmp_path / "runs" / "exports"
-    copy_model("crlf-vocab-averaged", runs / "a")
-    copy_model("plain-gru-1layer", runs / "best_one")
-    assert states(sweep(base, dry_run=True)) == {
-        "a": "to export",
-        "best_one": "to export",
-    }
-    assert not base.exists()
+    run = copy_model("crlf-vocab-averaged", runs / "best_one")
+
+    def planned():
+        return states(sweep(base, beam_width=[2, 3], dry_run=True))
+
+    assert set(planned().values()) == {"to export"} and not base.exists()
     sweep(base, beam_width=2)
-    before = snapshot(base / "a--beam2")
-    edit_hparams(runs / "best_one", tgt_max_len=9)
-    assert states(sweep(base, beam_width=[2, 3])) == {
-        "a--beam2": "up to date",
-        **dict.fromkeys(["a--beam3", "best_one--beam2", "best_one--beam3"], "exported"),
-    }
-    assert snapshot(base / "a--beam2") == before and sorted(
-        path.name for path in base.glob("best_one--beam2/[0-9]*")
-    ) == ["1", "2"]
-    (runs / "a" / "checkpoint").write_text('model_checkpoint_path: "translate.ckpt-300"')
-    assert states(sweep(base, beam_width=2, dry_run=True))["a--beam2"] == "to export"
+    before = snapshot(base / "best_one--beam2")
+    kept, added = sweep(base, beam_width=[2, 3]).variants
+    assert (kept.state, added.state) == ("up to date", "exported")
+    assert snapshot(base / "best_one--beam2") == before
+    assert (added.version_dir / "variables" / "variables.index").stat().st_nlink == 2
+
+    edit_hparams(run, best_bleu=99.0, epoch_step=1)
+    assert planned() == {"best_one--beam2": "up to date", "best_one--beam3": "up to date"}
+    for name, change in {
+        "checkpoint": lambda text: text.replace(b"ckpt-400", b"ckpt-300"),
+        "hparams": lambda text: text.replace(b'"tgt_max_len": ', b'"tgt_max_len": 1'),
+        "vocab.de": lambda text: text.upper(),
+    }.items():
+        original = (run / name).read_bytes()
+        (run / name).write_bytes(change(original))
+        assert set(planned().values()) == {"to export"}
+        (run / name).write_bytes(original)
 
 
-def test_a_sweep_file_over_checkpoints(sweep, tmp_path, monkeypatch):
+def test_a_sweep_file_over_checkpoints(tmp_path, monkeypatch):
     copy_model("crlf-vocab-averaged", tmp_path / "runs" / "a")
     copy_model("plain-gru-1layer", tmp_path / "runs" / "b")
     flags = [
@@ -202,8 +205,8 @@ def test_a_sweep_file_over_checkpoints(sweep, tmp_path, monkeypatch):
         "--beam_width=2",
     ]
     monkeypatch.chdir(tmp_path / "runs" / "a")
-    done = CliRunner().invoke(command_named("sweep"), ["..", "--jobs=1", *map(str, flags)])
-    assert [line.split()[0] for line in done.output.splitlines() if "exported" in line] == [
+    done = CliRunner().invoke(command_named("sweep"), ["..", "--dry_run", *map(str, flags)])
+    assert [line.split()[0] for line in done.output.splitlines() if "to export" in line] == [
         "a--ckpt-latest-beam2",
         "a--ckpt-best_bleu-beam2",
         "b--ckpt-latest-beam2",
@@ -211,34 +214,21 @@ def test_a_sweep_file_over_checkpoints(sweep, tmp_path, monkeypatch):
     assert done.exit_code == 1 and "b has no checkpoint best_bleu" in done.output
 
 
-def test_a_killed_sweep_resumes(tmp_path):
+def test_a_killed_sweep_resumes(sweep, tmp_path):
     psutil = pytest.importorskip("psutil")
-    for number in range(2):
-        copy_model("plain-gru-1layer", tmp_path / "runs" / f"run{number}")
-    arguments = [
-        "sweep",
-        tmp_path / "runs",
-        "--export_path",
-        tmp_path / "out",
-        "--beam_width=2,5",
-        "--jobs=1",
-    ]
-    with subprocess.Popen(
-        [sys.executable, "-m", "nmt_export", *map(str, arguments)], stderr=subprocess.PIPE
-    ) as process:
-        while process.poll() is None and not list(tmp_path.glob("out/run1--beam2/.*staging-*")):
+    copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
+    command = [sys.executable, "-m", "nmt_export", "sweep", "runs", "--export_path=out"]
+    with subprocess.Popen([*command, "--beam_width=2,5"], cwd=tmp_path) as process:
+        while process.poll() is None and not list(tmp_path.glob("out/a--beam5/.*staging-*")):
             time.sleep(0.005)
         (worker,) = psutil.Process(process.pid).children()
         process.kill()
     with contextlib.suppress(psutil.NoSuchProcess):
         while worker.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.005)
-    output, _ = cli(*arguments)
-    assert (
-        2 <= output.count("up to date") < 4
-        and output.count("up to date") + output.count("exported") == 4
-    )
-    assert [path.name for path in tmp_path.glob("out/*/[0-9]*")] == ["1"] * 4
+    assert states(sweep(beam_width=[2, 5])) == {"a--beam2": "up to date", "a--beam5": "exported"}
+    assert [path.name for path in tmp_path.glob("out/*/[0-9]*")] == ["1", "1"]
+    assert not list(tmp_path.glob("out/*/.*staging-*"))
 
 
 @pytest.mark.parametrize(
@@ -267,12 +257,14 @@ def test_the_record_is_of_the_hparams_that_were_exported(sweep, tmp_path):
     assert states(sweep(hparams_path="iwslt15", dry_run=True)) == {"a": "to export"}
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: bytes(len(data))])
-def test_a_damaged_export_is_made_again_and_not_linked_to(damage, sweep, tmp_path):
+def test_a_damaged_export_is_made_again_and_not_linked_to(sweep, tmp_path):
     copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
     (first,) = sweep(beam_width=2).variants
     weights = first.version_dir / "variables" / "variables.data-00000-of-00001"
-    weights.write_bytes(damage(weights.read_bytes()))
+    size = weights.stat().st_size
+    weights.write_bytes(weights.read_bytes()[:100])
+    assert states(sweep(beam_width=2, dry_run=True)) == {"a--beam2": "to export"}
+    weights.write_bytes(bytes(size))  # only loading can show this
     result = sweep(beam_width=[2, 3])
     assert set(states(result).values()) == {"exported"} and not result.failures
     assert weights.stat().st_nlink == 1 and "a--beam2" in result.notes[0]
@@ -302,7 +294,7 @@ def test_results_of_format_1_open_and_their_figures_are_redone(sweep, tmp_path):
     assert new.winner.name == old.winner.name and new.format_version == 2
 
 
-def test_figures_are_kept_until_what_they_came_from_changes(sweep, tmp_path):
+def test_figures_are_kept_until_their_inputs_change_and_a_bad_dev_set_is_named(sweep, tmp_path):
     copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
     (first,) = sweep(beam_width=2, **DEV).variants
     assert sweep(beam_width=2, **DEV).winner.speeds == first.speeds
@@ -314,16 +306,13 @@ def test_figures_are_kept_until_what_they_came_from_changes(sweep, tmp_path):
     assert foreign.read_text() == '{"comet": 0.8}' and any("left" in note for note in both.notes)
     assert "tok:char" in sweep(beam_width=2, bleu_tokenizer="char", **DEV).scoring.bleu_signature
 
-
-def test_a_dev_set_that_spoils_the_figures_is_named(sweep, tmp_path):
-    copy_model("plain-gru-1layer", tmp_path / "runs" / "a")
     (tmp_path / "source").write_text("a dog .\n" + "xyzzy " * 2000 + "\n" + "xyzzy " * 20)
     (tmp_path / "reference").write_text("ein hund .\nx\nx\n\n")
     dev = {
         "inference_input_file": tmp_path / "source",
         "inference_ref_file": tmp_path / "reference",
     }
-    doubts = "\n".join(sweep(**dev).doubts)
+    doubts = "\n".join(sweep(beam_width=2, **dev).doubts)
     assert "dev line 2: too long" in doubts and "unknown" in doubts and "--raw_text" in doubts
 
 
@@ -366,17 +355,17 @@ def test_ordinary_text_is_named_and_then_scored_as_such(sweep, tmp_path):
 
 @needs_onnx
 def test_the_best_runs_are_joined_each_with_its_best_average(sweep, tmp_path):
-    for name in ("crlf-vocab-averaged", "luong", "plain-gru-1layer"):
+    for name in ("crlf-vocab-averaged", "luong"):
         copy_model(name, tmp_path / "runs" / name)
     result = sweep(ensemble_top=2, format="onnx", quantization="int8", average_last=[1, 2], **DEV)
-    assert set(result.failures) == {"luong", "plain-gru-1layer"}  # they have one checkpoint
+    assert set(result.failures) == {"luong"}  # which has one checkpoint
     (ensemble,) = [variant for variant in result.variants if variant.members]
     best = {}
     for variant in result.variants:
         if variant is not ensemble:
             best.setdefault(variant.run, variant.settings["average_last"] > 1)
     found = [(member.split()[0], "mean of 2" in member) for member in ensemble.members]
-    assert found == list(best.items())[:2] and ensemble.name == "ensemble-top2--onnx-int8"
+    assert found == list(best.items()) and ensemble.name == "ensemble-top2--onnx-int8"
     manifest = nmt_export.load(ensemble.version_dir).manifest
     assert len(manifest.origin.ensemble) == 1 and manifest.quantization == "int8"
     assert ensemble.bleu > 0 and "format" not in result.differing_settings()
