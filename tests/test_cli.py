@@ -195,7 +195,11 @@ def test_gzip_goes_in_and_out(translate, monkeypatch):
         assert gzip.decompress(translate.output.read_bytes()).decode().splitlines() == wanted
 
 
-@pytest.mark.parametrize("data", ["a\n".encode("utf-16"), gzip.compress(b"a"), b"a\ncaf\xe9"])
+@pytest.mark.parametrize(
+    "data",
+    ["a\n".encode("utf-16"), gzip.compress(b"a"), b"a\ncaf\xe9"],
+    ids=["utf-16", "gzip", "latin-1"],
+)
 def test_bad_input_leaves_an_earlier_output_alone(translate, data):
     translate.output.write_text("earlier\n")
     output, message = translate(data, fails=True)

@@ -58,7 +58,7 @@ def test_a_stray_cr_shifts_nothing(read, saved):
         "中文\n".encode("utf-16"),
         "a\n".encode("utf-16-be"),
         "a\n".encode("utf-32"),
-        gzip.compress(b"a"),
+        pytest.param(gzip.compress(b"a"), id="gzip"),  # its bytes hold the time
     ],
 )
 def test_a_file_that_is_not_text_is_refused_whole(read, saved, data):
@@ -66,7 +66,9 @@ def test_a_file_that_is_not_text_is_refused_whole(read, saved, data):
         next(read(saved(data)))
 
 
-@pytest.mark.parametrize("data", [b"plain text", gzip.compress(b"a\n" * 100)[:-12]])
+@pytest.mark.parametrize(
+    "data", [b"plain text", gzip.compress(b"a\n" * 100)[:-12]], ids=["plain", "cut"]
+)
 def test_a_damaged_gzip_file_is_named(saved, data):
     with pytest.raises(OptionError, match="file.gz is not a whole gzip file"):
         list(read_lines(saved(data, "file.gz")))

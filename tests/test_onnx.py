@@ -1,5 +1,6 @@
 """ONNX exports: the file by itself, int8, and their checks."""
 
+import io
 import json
 import re
 import shutil
@@ -11,9 +12,11 @@ import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
+from subword_nmt.apply_bpe import BPE
 
 import nmt_export
 from nmt_export.exports.opened import open_export
+from nmt_export.text.segmenters import library_segmenter
 
 from support import CORPUS, MODELS, ROOT, assert_matches, expected, lines, needs_onnx, run, snapshot
 
@@ -182,3 +185,11 @@ def test_int8_products_cannot_saturate():
     Int8Network(writer).linear("layer", np.random.RandomState(0).randn(64, 8))
     largest = np.abs(writer.weights._arrays["layer/kernel"].astype(int)).max()
     assert 2 * 255 * largest < 2**15 < 2 * 255 * (largest + 2)
+
+
+def test_long_words_are_cut_exactly_unless_the_row_is_too_long_anyway():
+    codes = (MODELS["wmt16"] / "bpe.codes").read_bytes()
+    segment, library = library_segmenter("bpe", codes, "@@"), BPE(io.StringIO(codes.decode()))
+    word = "".join("".join(lines(CORPUS / "test.en")).split())
+    assert segment(f"a {word[:1000]}") == library.segment(f"a {word[:1000]}")
+    assert len(segment(word * 8).split()) > 2048
