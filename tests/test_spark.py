@@ -96,11 +96,15 @@ def test_rows_bring_their_own_options(spark, demo_onnx):
         frame, demo_onnx, "text", options_column="how", glossary={"often": "häufig"}
     )
     found = [row.translation for row in sorted(frame.select("id", "translation").collect())]
-    assert [(row.text, len(row.beams), row.status) for row in found] == [
-        ("Der rote Mann liebt häufig eine alte Katze.", 5, "ok"),
-        ("Der rote Mann mag häufig eine alte Katze.", 2, "ok"),
-        ("", 0, "bad_options"),
+    assert [(len(row.beams), row.status) for row in found] == [
+        (5, "ok"),
+        (2, "ok"),
+        (0, "bad_options"),
     ]
+    own = [None, {"ban": "liebt", "beam_width": 2}]
+    wanted = best(demo_onnx, [cat, cat], options=own, glossary={"often": "häufig"})
+    assert [row.text for row in found] == [*wanted, ""]
+    assert all("häufig" in text for text in wanted) and "liebt" not in wanted[1]
 
 
 def test_a_worker_loads_the_model_once(spark, demo_onnx):
