@@ -10,6 +10,7 @@ from typing import Callable, Sequence
 
 from ..errors import NmtExportError, OptionError, ServerError
 from ..exports import repository
+from . import memory
 from .config import ModelConfig
 from .refusal import NOT_FOUND, Refusal
 from .settings import Settings
@@ -100,6 +101,7 @@ class Models:
             if str(error) != self._config_fault:
                 log.warning("the model config stays as it was: %s", error)
             self._config_fault = str(error)
+        memory.give_back()
 
     def find(self, name: str, number: int | None = None, label: str | None = None) -> Version:
         model = self.by_name.get(name)

@@ -10,7 +10,7 @@ from ..exports import contract, repository
 from ..exports.cost import Estimator
 from ..exports.manifest import SignatureKeys
 from ..exports.opened import open_export
-from . import padding
+from . import memory, padding
 from .refusal import UNKNOWN_SIGNATURE, Reason, Refusal
 
 ORDINARY_SENTENCE = "word " * 25  # the unit of work
@@ -25,7 +25,7 @@ class Version:
             raise LoadError(f"{damage}. Copy it again, or export again.")
         self.model, self.number = model, number
         self.export = open_export(folder, threads)
-        weakref.finalize(self, self.export.close)
+        weakref.finalize(self, memory.release, self.export)
         self.manifest = self.export.manifest
         self.estimators = {
             name: Estimator(self.manifest, name) for name in self.manifest.signatures
