@@ -232,7 +232,9 @@ def test_translate_with_a_url_imports_no_tensorflow(server):
     output, imports = run(
         sys.executable, "-X", "importtime", "-m", "nmt_export", "translate", server.url, *SOURCES
     )
-    assert output.splitlines() == BEST and "tensorflow" not in imports
+    packages = set(re.findall(r"\| +(\w+)[\w.]*$", imports, re.M))
+    assert output.splitlines() == BEST
+    assert "requests" in packages and "tensorflow" not in packages
 
 
 def test_client_errors(server):
