@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from .backends.tensorflow.missing import require_full_project
+from .backends.missing import require_full_project
 from .errors import (
     EngineError,
     LoadError,

@@ -1,5 +1,6 @@
 import functools
 import gc
+import logging
 import os
 import shutil
 
@@ -24,6 +25,15 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_logging():
+    """A command that a test runs in this process takes over the package's logger."""
+    log = logging.getLogger("nmt_export")
+    yield
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

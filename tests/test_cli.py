@@ -36,7 +36,11 @@ def test_an_onnx_export_starts_without_what_it_does_not_need(demo_onnx):
 
 def test_export_says_what_it_used_and_nothing_else(model_dir):
     output, errors = cli("--out_dir", model_dir, "--length_penalty_weight=1")
-    assert errors == "" and len(output.splitlines()) < 9
+    labels = [line.split("  ")[0] for line in output.splitlines() if not line.startswith(" ")]
+    assert errors == "" and labels == [
+        *("Checkpoint", "Model", "Format", "Options", "Input", "Ordinary text"),
+        *("Exported to", "Try it", "Serve it", "TF Serving"),
+    ]
     for part in (
         "translate.ckpt-400",
         "beam_width=5 length_penalty_weight=1.0",
@@ -103,7 +107,13 @@ def test_json_lines(translate):
         RESULTS[0]["scores"], abs=1e-3
     )
     assert first["source_tokens"] == ANSWERS["sources"][0].split()
-    assert empty == {"text": "", "status": "ok", "source_tokens": [], "beams": []}
+    assert empty == {
+        "text": "",
+        "status": "ok",
+        "source_tokens": [],
+        "source_known": [],
+        "beams": [],
+    }
 
 
 def test_several_samples(translate):

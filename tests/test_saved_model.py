@@ -228,7 +228,10 @@ def test_an_export_of_format_2_still_opens(form):
     for run_ in answers["runs"]:
         assert_matches(translator.translate(answers["sources"], **run_["options"]), run_["results"])
     (steered,) = translator.translate(["A child sees the book."], raw_text=True, prefix="Das Kind")
-    assert steered.text.startswith("Das Kind ") and steered.status == "ok"
+    assert (
+        all(beam.text.split()[:2] == ["Das", "Kind"] for beam in steered[:2])
+        and steered.status == "ok"
+    )
 
 
 def test_an_export_of_format_1_refuses_newer_options():

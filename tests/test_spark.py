@@ -126,23 +126,6 @@ def test_a_worker_loads_the_model_once(spark, demo_onnx):
     assert all(hits > 1 for _, hits in counts)
 
 
-@pytest.mark.skipif(not HAS_CONNECT, reason="needs PySpark 4")
-def test_over_spark_connect(spark, demo_onnx, monkeypatch):
-    pytest.importorskip("grpc_status", reason="needs pyspark[connect]")
-    from pyspark.sql.connect.session import SparkSession
-
-    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
-    session = SparkSession.builder.remote(f"sc://127.0.0.1:{CONNECT_PORT}").create()
-    try:
-        frame = session.createDataFrame(list(enumerate(SOURCES)), "id int, text string")
-        translated = translate_column(frame.coalesce(1), demo_onnx, "text")
-        assert texts(translated) == best(demo_onnx, SOURCES)
-        with pytest.raises(nmt_export.OptionError, match="string column"):
-            translate_column(frame, demo_onnx, "absent")
-    finally:
-        session.stop()
-
-
 def test_mistakes_are_refused_on_the_driver(spark, demo_onnx):
     frame = spark.createDataFrame([(1, "a")], "id int, text string")
     for column, options in (("id", {}), ("absent", {}), ("text", {"beam_width": -1})):
@@ -161,6 +144,24 @@ def test_a_plain_job_with_the_two_tensor_names(spark, demo_export):
 
     found = spark.sparkContext.parallelize(SOURCES, 2).mapPartitions(translate).collect()
     assert found == [result[0].tokens for result in nmt_export.load(demo_export).translate(SOURCES)]
+
+
+# Last on this cluster: later jobs would ask for the files of the closed session.
+@pytest.mark.skipif(not HAS_CONNECT, reason="needs PySpark 4")
+def test_over_spark_connect(spark, demo_onnx, monkeypatch):
+    pytest.importorskip("grpc_status", reason="needs pyspark[connect]")
+    from pyspark.sql.connect.session import SparkSession
+
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    session = SparkSession.builder.remote(f"sc://127.0.0.1:{CONNECT_PORT}").create()
+    try:
+        frame = session.createDataFrame(list(enumerate(SOURCES)), "id int, text string")
+        translated = translate_column(frame.coalesce(1), demo_onnx, "text")
+        assert texts(translated) == best(demo_onnx, SOURCES)
+        with pytest.raises(nmt_export.OptionError, match="string column"):
+            translate_column(frame, demo_onnx, "absent")
+    finally:
+        session.stop()
 
 
 def test_the_submit_script(demo_export, tmp_path):

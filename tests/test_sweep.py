@@ -221,11 +221,13 @@ def test_a_killed_sweep_resumes(sweep, tmp_path):
     with subprocess.Popen([*command, "--beam_width=2,5"], cwd=tmp_path) as process:
         while process.poll() is None and not list(tmp_path.glob("out/a--beam5/.*staging-*")):
             time.sleep(0.005)
-        (worker,) = psutil.Process(process.pid).children()
+        workers = psutil.Process(process.pid).children()
         process.kill()
-    with contextlib.suppress(psutil.NoSuchProcess):
-        while worker.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.005)
+    assert workers
+    for worker in workers:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.005)
     assert states(sweep(beam_width=[2, 5])) == {"a--beam2": "up to date", "a--beam5": "exported"}
     assert [path.name for path in tmp_path.glob("out/*/[0-9]*")] == ["1", "1"]
     assert not list(tmp_path.glob("out/*/.*staging-*"))

@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import Any, Iterator
 
-from .missing import import_failure
+from ..missing import import_failure
 
 try:
     import tensorflow

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import sys
 
-from ...errors import EngineError
+from ..errors import EngineError
 
 _PYTHONS = ((3, 10), (3, 14))  # the first and last that current TensorFlow has wheels for
 _FULL_PROJECT = "nmt-export-runtime only runs ONNX exports; install the full project."
