@@ -58,14 +58,10 @@ class Guide:
         """The state of the next beams, which grew from `parent_slots` by these logits."""
         return ()
 
-    def model_log_probs(self, state: Any, beams: Beams) -> Array:
-        """[sentences, beam]: by the model alone, whatever the search went by."""
-        return beams.log_probs
-
     def outcome(self, state: Any, beams: Beams) -> Outcome:
         all_met = self._ops.fill([self._rules.sentences], False)
         slots = own_slots(self._ops, self._rules)
-        return Outcome(slots, beams.scores, self.model_log_probs(state, beams), all_met)
+        return Outcome(slots, beams.scores, beams.log_probs, all_met)
 
 
 class Carried(NamedTuple):
@@ -90,7 +86,7 @@ def search(
         candidates = guide.candidates(carried.guide_state, logits, beams, rows, time)
         beams, parent_slots = select(beams, candidates, rows, coverage, time)
         guide_state = guide.followed(carried.guide_state, logits, beams, parent_slots)
-        log_probs = guide.model_log_probs(guide_state, beams)
+        log_probs = last_log_probs(ops, logits, beams)
         record = [parent_slots, beams.tokens, log_probs, ops.gather(alignments, beams.rows)]
         return Carried(beams, state, guide_state, coverage), record
 
@@ -107,17 +103,21 @@ def search(
     outcome = guide.outcome(last.guide_state, last.beams)
     by_time = ops.reshape(parent_slots, [-1, rules.sentences, rules.width])
     paths = trace_back(ops, by_time, outcome.slots)
-    running = gather_flat(ops, log_probs, paths)  # [time, sentences, beam]
-    before = ops.concat([ops.fill([1, rules.sentences, rules.width], 0.0), running[:-1]])
     return Paths(
         scores=outcome.scores,
         log_probs=outcome.log_probs,
         unmet=outcome.unmet,
         tokens=gather_flat(ops, tokens, paths),
-        token_log_probs=running - before,
+        token_log_probs=gather_flat(ops, log_probs, paths),
         alignment_rows=paths,
         alignments=ops.reshape(alignments, [-1, source_width]),
     )
+
+
+def last_log_probs(ops: NetworkOps, logits: Logits, beams: Beams) -> Array:
+    """[sentences, beam]: of each beam's newest token, by the model alone."""
+    cells = beams.rows * ops.length(logits.values, 1) + ops.maximum(beams.tokens, 0)
+    return gather_flat(ops, logits.values, cells) - ops.gather(logits.log_totals, beams.rows)
 
 
 def own_slots(ops: NetworkOps, rules: Rules) -> Array:

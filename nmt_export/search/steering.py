@@ -11,7 +11,7 @@ from ..network.ragged import gather_flat
 from ..network.rows import Rows
 from . import masks
 from .banks import Allocator
-from .beams import Beams, Guide, Outcome, own_slots
+from .beams import Beams, Guide, Outcome, last_log_probs, own_slots
 from .candidates import Candidates
 from .hypotheses import NO_TOKEN
 from .phrases import PhraseTracker, Progress
@@ -117,8 +117,7 @@ class Steering(Guide):
         parents, tokens = ops.reshape(parent_slots, [-1]), ops.reshape(beams.tokens, [-1])
 
         def unpenalised() -> Array:
-            cells = beams.rows * self._propose.columns + ops.maximum(beams.tokens, 0)
-            own = gather_flat(ops, logits.values, cells) - ops.gather(logits.log_totals, beams.rows)
+            own = last_log_probs(ops, logits, beams)
             so_far = gather_flat(ops, state.model_log_probs, parent_slots)
             total = so_far + ops.where(beams.tokens > NO_TOKEN, own, 0.0)
             return ops.where(beams.log_probs > -math.inf, total, -math.inf)
@@ -136,9 +135,6 @@ class Steering(Guide):
             ),
             model_log_probs=ops.cond(repeats.penalises, unpenalised, lambda: beams.log_probs),
         )
-
-    def model_log_probs(self, state: Steered, beams: Beams) -> Array:
-        return state.model_log_probs
 
     def outcome(self, state: Steered, beams: Beams) -> Outcome:
         """A beam that the output limit stopped short of a phrase is kept only if all were."""
