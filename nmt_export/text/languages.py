@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 from dataclasses import dataclass
 
@@ -53,7 +54,11 @@ class Abbreviations:
     @functools.lru_cache(maxsize=None)
     def of(cls, language: str) -> Abbreviations:
         """The lists are the Moses project's, as sacremoses ships them. English stands in."""
+        environment = set(os.environ)
         from sacremoses.corpus import NonbreakingPrefixes
+
+        for name in set(os.environ) - environment:  # its joblib sets one, maybe inside a trainer
+            del os.environ[name]
 
         entries = [
             line.partition("#NUMERIC_ONLY#") for line in NonbreakingPrefixes().words(language)
