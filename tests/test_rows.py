@@ -35,7 +35,8 @@ def servable(exported, form):
 def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, order, shortest):
     options = {
         "length_penalty_weight": 0.7,
-        "beam_width": 4,
+        # A forced run repeats itself, and near-ties at the beam's edge may then fall either way.
+        "beam_width": 1 if shortest else 4,
         "min_length": shortest,
         "detailed": True,
     }
@@ -44,7 +45,7 @@ def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, o
     for row, result in zip(rows, loaded(name).translate(rows, **options)):
         scores = [beam.score for beam in alone[row]]
         assert [beam.score for beam in result] == pytest.approx(scores, abs=1e-4)
-        if min(-np.diff(scores)) > 1e-4:  # near-ties may trade places
+        if min(-np.diff(scores), default=1) > 1e-4:  # near-ties may trade places
             assert tokens_of([result]) == tokens_of([alone[row]])
             assert result.status == alone[row].status
             for beam, own in zip(result, alone[row]):
