@@ -12,13 +12,11 @@ pytest.register_assert_rewrite("servers", "support")
 
 import nmt_export  # noqa: E402
 
-import graph_cache  # noqa: E402
 import servers  # noqa: E402
 from support import DEMO, FORMATS, MODELS, ROOT, copy_model  # noqa: E402
 
 os.environ.pop("TF2_BEHAVIOR", None)  # TensorFlow 2 sets it, and 1.15 in a child would obey
 
-graph_cache.install()
 gc.freeze()  # or every collection would walk through all of TensorFlow
 
 hypothesis.settings.register_profile(

@@ -5,21 +5,15 @@ import json
 import random
 import sys
 
-import numpy as np
 import sentencepiece
 from subword_nmt.learn_bpe import learn_bpe
 
-from nmt_export.backends.tensorflow.build import Built, Signature
-from nmt_export.backends.tensorflow.compat import building, tf
-from nmt_export.backends.tensorflow.draft import Draft
 from nmt_export.backends.tensorflow.inputs import as_rows
 from nmt_export.backends.tensorflow.segment import segmenter_for
-from nmt_export.backends.tensorflow.store import Store
-from nmt_export.backends.tensorflow.text_ops import GraphText
 from nmt_export.text.lexicon import Lexicon
 from nmt_export.text.vocabularies import Text
 
-from support import run
+from support import graph_function, run
 
 FRAGMENTS = [
     *"日本語の文章中文한국어ｶﾞﾊﾟ",
@@ -90,15 +84,11 @@ def library_pieces(path, rows):
 
 
 def graph_segmenter(subwords):
-    graph, store, text = tf.Graph(), Store(), Text(["<unk>"], [], "<s>", "</s>", "", "@@", False, 0)
-    with building(graph):
-        fed = tf.placeholder(tf.string)
-        pieces = Lexicon(GraphText(store), "source", ["<unk>"]).segmented(
-            as_rows(fed).rows, segmenter_for(store, subwords, text)
-        )
-    signatures = {"cut": Signature({"rows": fed}, {"pieces": pieces})}
-    servable = Draft(Built(graph, store, signatures), probes=[]).servable
-    return lambda rows: [
-        split(row.decode())
-        for row in servable.call("cut", {"rows": np.array(rows, dtype=object)})["pieces"]
-    ]
+    text = Text(["<unk>"], [], "<s>", "</s>", "", "@@", False, 0)
+
+    def build(ops, fed):
+        lexicon, segmenter = Lexicon(ops, "source", ["<unk>"]), segmenter_for(ops, subwords, text)
+        return [lexicon.segmented(as_rows(ops, fed).rows, segmenter)]
+
+    segment = graph_function(build)
+    return lambda rows: [split(row.decode()) for row in segment(rows)[0]]

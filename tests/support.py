@@ -11,7 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nmt_export.backends.tensorflow.compat import building, cpu_session, tf
+from nmt_export.backends.tensorflow.build import Built
+from nmt_export.backends.tensorflow.compat import cpu_session, tf
+from nmt_export.backends.tensorflow.draft import Draft
+from nmt_export.backends.tensorflow.store import Store
+from nmt_export.backends.tensorflow.text_ops import GraphText
+from nmt_export.backends.tensorflow.writer import STRING
 
 ROOT = Path(__file__).parent.parent
 HELPERS = ROOT / "tests" / "helpers"
@@ -99,10 +104,20 @@ def edit_checkpoint(folder, edit):
 
 def evaluate(build):
     graph = tf.Graph()
-    with building(graph):
+    with graph.as_default():
         fetches = build()
     with cpu_session(graph) as session:
         return session.run(fetches)
+
+
+def graph_function(build):
+    """`build` takes text operations and flat strings, and gives arrays. The result takes rows."""
+    ops = GraphText(Store())
+    ops.stored("unused", np.zeros(1))  # a saver needs a variable
+    fed = ops.writer.named("fed", "Placeholder", output=STRING, dtype=STRING)
+    fetches = [ops.writer.named("out", "Identity", [part]).name + ":0" for part in build(ops, fed)]
+    session = Draft(Built(ops.store, {}), probes=[]).servable.session
+    return lambda rows: session.run(fetches, {"fed:0": np.array(rows, object)})
 
 
 def run(*command, stdin=b"", status=0, **keywords):

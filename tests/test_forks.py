@@ -14,7 +14,7 @@ from absl import flags as absl_flags
 
 import nmt_export
 from nmt_export.backends.tensorflow.compat import tensorflow, tf
-from nmt_export.backends.tensorflow.fork.capture import gather_tree
+from nmt_export.backends.tensorflow.fork.gather_tree import gather_tree
 from nmt_export.backends.tensorflow.fork.tables import standing_in
 
 from support import (
@@ -26,6 +26,7 @@ from support import (
     edit_checkpoint,
     evaluate,
     expected,
+    graph_function,
     other_pythons,
     read_checkpoint,
     run_plainly,
@@ -85,11 +86,8 @@ def test_gather_tree():
         [[[1, 2]], [[3, 9]], [[5, 6]], [[7, 8]]],
         [[[0, 0]], [[1, 0]], [[1, 0]], [[1, 1]]],
     )
-    traced = evaluate(
-        lambda: gather_tree(
-            tf.constant(tokens), tf.constant(parents), tf.constant([3]), tf.constant(9)
-        )
-    )
+    given = (tokens, parents, [3], 9)
+    (traced,) = graph_function(lambda ops, _: [gather_tree(ops, *map(ops.constant, given))])([])
     assert traced[:, 0].T.tolist() == [[1, 9, 9, 9], [2, 3, 6, 9]]
 
 

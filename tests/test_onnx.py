@@ -179,6 +179,7 @@ def test_int8_on_a_cpu_without_vnni(loaded_as):
 def test_int8_products_cannot_saturate():
     """Holds on any CPU, where the comparison above needs one with VNNI to fail."""
     from nmt_export.backends.onnx.graph import Writer
+
     from nmt_export.backends.onnx.int8 import Int8Network
 
     writer = Writer()

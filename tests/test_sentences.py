@@ -6,9 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt_export.backends.onnx.text_ops import EagerText, as_strings
-from nmt_export.backends.tensorflow.compat import building, cpu_session, tf
-from nmt_export.backends.tensorflow.store import Store
-from nmt_export.backends.tensorflow.text_ops import GraphText
 from nmt_export.network.ragged import owners
 from nmt_export.options import Decoding
 from nmt_export.search.hypotheses import Hypotheses
@@ -21,7 +18,7 @@ from nmt_export.text.subwords import BpeCodes
 from nmt_export.text.target import TargetReader, TargetWriter
 from nmt_export.text.vocabularies import Text
 
-from support import lines, shared
+from support import graph_function, lines, shared
 
 VOCABULARY = ["<unk>", "<s>", "</s>", "the", "dog", "rock", "&apos;s", "&quot;", ".", ","]
 
@@ -36,21 +33,10 @@ def eagerly(build):
 
 
 def in_a_graph(build):
-    graph, store = tf.Graph(), Store()
-    with building(graph):
-        fed = tf.placeholder(tf.string, [None])
-        fetches = list(build(GraphText(store), fed))
-        assignments = [
-            tf.assign(store.variables[name], values)
-            for names, arrays in store.drain()
-            for name, values in zip(names, arrays)
-        ]
-    session = cpu_session(graph)
-    session.run(assignments)
-    session.run(store.load_ops)
+    function = graph_function(build)
 
     def run(rows):
-        parts = session.run(fetches, {fed: np.array([row.encode() for row in rows], object)})
+        parts = function([row.encode() for row in rows])
         return [[v.decode() if isinstance(v, bytes) else v for v in p.tolist()] for p in parts]
 
     return run

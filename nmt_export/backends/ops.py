@@ -147,8 +147,10 @@ class NetworkOps(ArrayOps, Protocol):
         """[rows], of the same values in column tiles and joined."""
 
     def layer_norm(self, values: Array, gain: Array, shift: Array) -> Array: ...
-    def matmul(self, first: Array, second: Array, transpose: bool = False) -> Array:
-        """Of matrices, or of two stacks of them. `transpose` is of the second."""
+    def matmul(
+        self, first: Array, second: Array, transpose: bool = False, stacks: bool = False
+    ) -> Array:
+        """Of matrices, or of two `stacks` of them. `transpose` is of the second."""
 
     def top_k(self, values: Array, count: Size) -> tuple[Array, Array]:
         """Values and places along the last axis, highest first; of equal ones the earlier."""

@@ -29,7 +29,8 @@ class Rows:
         ops = self._ops
 
         def by_slots(matrices: Array, rows: Array, slots: Array) -> Array:
-            products = ops.matmul(ops.gather(by_row, rows), matrices, transpose)  # [.., beam, n]
+            by_slot = ops.gather(by_row, rows)  # [sentences, beam, m]
+            products = ops.matmul(by_slot, matrices, transpose, stacks=True)
             return ops.gather(ops.reshape(products, [-1, ops.length(products, 2)]), slots)
 
         if not ops.slices_are_views:

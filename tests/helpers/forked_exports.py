@@ -11,23 +11,8 @@ import time
 
 import nmt_export
 import nmt_export.exports.exporter
-from nmt_export.exports.blueprint import Blueprint
-from nmt_export.exports.preparing import text_side
-from nmt_export.reader.ensemble import read_models
-from nmt_export.reader.flags import ReadFlags
-from nmt_export.reader.run import locate
-from nmt_export.text.flags import TextFlags
-
-sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
-import graph_cache  # noqa: E402
 
 mode, model_dir, base, count = sys.argv[1:]
-
-# Built here, where no session has run yet, the graph is there for every child.
-graph_cache.install()
-reading, _, networks = read_models(locate(model_dir, ReadFlags()))
-side = text_side(reading.text, reading.subwords, reading.languages, TextFlags())
-graph_cache.cached_build(Blueprint(networks, side))
 
 
 def start(**flags):

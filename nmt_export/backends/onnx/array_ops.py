@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 from onnx import helper
 
-from .graph import BOOL, DTYPES, FLOAT, INT, Value, Writer, described
+from ..graph import BOOL, FLOAT, Value, flat, nested_like
+from .writer import INT, OnnxWriter, described
 
 
 class OnnxArrays:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: OnnxWriter) -> None:
         self._writer, self._node = writer, writer.node
 
     def constant(self, value: Any) -> Value:
@@ -31,7 +32,7 @@ class OnnxArrays:
         return self._node("Shape", [values], INT)[axis]
 
     def cast(self, values: Any, kind: type) -> Value:
-        return self._cast(values, DTYPES[kind])
+        return self._cast(values, self._writer.dtypes[kind])
 
     def _cast(self, values: Any, dtype: Any) -> Value:
         return self._node(
@@ -56,24 +57,20 @@ class OnnxArrays:
     def true_at(self, mask: Any) -> Value:
         return self.reshape(self._node("NonZero", [self.reshape(mask, [-1])], INT), [-1])
 
-    def _alike(self, *operands: Any) -> list[Value]:
-        dtype = next((given.dtype for given in operands if isinstance(given, Value)), None)
-        return [self._writer.value(given, dtype) for given in operands]
-
     def where(self, condition: Any, chosen: Any, otherwise: Any) -> Value:
-        chosen, otherwise = self._alike(chosen, otherwise)
+        chosen, otherwise = self._writer.alike(chosen, otherwise)
         if chosen.dtype == BOOL:  # ONNX Runtime's Where takes no booleans
             return (condition & chosen) | (~condition & otherwise)
         return self._node("Where", [condition, chosen, otherwise], chosen.dtype)
 
     def equal(self, first: Any, second: Any) -> Value:
-        return self._node("Equal", self._alike(first, second), BOOL)
+        return self._node("Equal", self._writer.alike(first, second), BOOL)
 
     def minimum(self, first: Any, second: Any) -> Value:
-        return self._node("Min", self._alike(first, second))
+        return self._node("Min", self._writer.alike(first, second))
 
     def maximum(self, first: Any, second: Any) -> Value:
-        return self._node("Max", self._alike(first, second))
+        return self._node("Max", self._writer.alike(first, second))
 
     def _reduce(self, op: str, values: Any, axis: int | None, keepdims: bool) -> Value:
         return self._node(
@@ -107,12 +104,12 @@ class OnnxArrays:
             return chosen() if condition else otherwise()
         writer, branches = self._writer, {}
         for name, make in (("then_branch", chosen), ("else_branch", otherwise)):
-            with writer.subgraph():
+            with writer.inner_scope():
                 result = make()
-                outputs = writer.as_outputs(list(_flat(result)))
+                outputs = writer.as_outputs(list(flat(result)))
                 branches[name] = writer.graph([], [described(output) for output in outputs])
         values = writer.nodes("If", [condition], [output.dtype for output in outputs], **branches)
-        return _nested(result, iter(values))
+        return nested_like(result, iter(values))
 
     def loop(
         self,
@@ -124,17 +121,17 @@ class OnnxArrays:
         side_by_side: bool = False,
     ) -> tuple[Any, list[Any]]:
         """Scan outputs are the cheaper way to collect, but only sequences take changing shapes."""
-        writer, first = self._writer, list(_flat(state))
-        dtypes = [DTYPES[kind] for kind in collects]
+        writer, first = self._writer, list(flat(state))
+        dtypes = [self._writer.dtypes[kind] for kind in collects]
         sequences = [] if even else [self._empty_sequence(dtype) for dtype in dtypes]
-        with writer.subgraph(is_loop=True):
+        with writer.inner_scope(is_loop=True):
             number, going = writer.fresh(INT), writer.fresh(BOOL)
             carried, so_far = ([writer.fresh(v.dtype) for v in each] for each in (first, sequences))
-            advanced, collected = advance(number, _nested(state, iter(carried)))
+            advanced, collected = advance(number, nested_like(state, iter(carried)))
             if not even:
                 collected = [self._node("SequenceInsert", pair) for pair in zip(so_far, collected)]
             outputs = writer.as_outputs(
-                [goes_on(number + 1, advanced), *_flat(advanced), *collected]
+                [goes_on(number + 1, advanced), *flat(advanced), *collected]
             )
             states, records = outputs[: len(first) + 1], outputs[len(first) + 1 :]
             body = writer.graph(
@@ -145,14 +142,14 @@ class OnnxArrays:
                     *map(described if even else _described_sequence, records),
                 ],
             )
-        inputs = [None, goes_on(self.constant(0), state), *first, *sequences]
+        inputs = [writer.absent, goes_on(self.constant(0), state), *first, *sequences]
         results = writer.nodes("Loop", inputs, [v.dtype for v in first] + dtypes, body=body)
         join = self._unstacked if even else lambda s: self._node("ConcatFromSequence", [s], axis=0)
-        return _nested(state, iter(results)), [join(each) for each in results[len(first) :]]
+        return nested_like(state, iter(results)), [join(each) for each in results[len(first) :]]
 
     def _empty_sequence(self, dtype: Any) -> Value:
         element = helper.np_dtype_to_tensor_dtype(dtype)
-        return self._writer.nodes("SequenceEmpty", [], [dtype], dtype=element)[0]
+        return self._node("SequenceEmpty", [], dtype, dtype=element)
 
     def _unstacked(self, stacked: Value) -> Value:
         """[iterations, n, ...] to [iterations * n, ...]"""
@@ -163,18 +160,3 @@ class OnnxArrays:
 def _described_sequence(value: Value) -> Any:
     element = helper.np_dtype_to_tensor_dtype(value.dtype)
     return helper.make_tensor_sequence_value_info(value.name, element, None)
-
-
-def _flat(nested: Any) -> Iterator[Value]:
-    if isinstance(nested, Value):
-        yield nested
-    else:
-        for part in nested:
-            yield from _flat(part)
-
-
-def _nested(like: Any, values: Iterator[Value]) -> Any:
-    if isinstance(like, Value):
-        return next(values)
-    parts = [_nested(part, values) for part in like]
-    return type(like)(*parts) if hasattr(like, "_fields") else type(like)(parts)

@@ -13,9 +13,10 @@ from ...options import Decoding
 from ...search.request import NO_PIECE, SEARCH_OPTIONS, PhraseTable, Request, RowOptions
 from ...search.translation import Searcher
 from ...version import __version__
-from .graph import DTYPES, Value, Writer, described
+from ..graph import Value
 from .int8 import Int8Network
 from .network_ops import OnnxNetwork
+from .writer import OnnxWriter, described
 
 _OPSETS = {"": 18, "com.microsoft": 1}
 _IR_VERSION = 8
@@ -35,7 +36,7 @@ _DEFAULTS: dict[str, Any] = {
 
 class Built:
     def __init__(self, blueprint: Blueprint, is_int8: bool) -> None:
-        self._writer = Writer()
+        self._writer = OnnxWriter()
         self.weights = self._writer.weights
         ops = self._ops = (Int8Network if is_int8 else OnnxNetwork)(self._writer)
         self._inputs: list[Any] = []
@@ -64,7 +65,7 @@ class Built:
         del self._ops  # it refers to the checkpoint's arrays
 
     def _input(self, name: str, kind: type, shape: list[Any]) -> Value:
-        value = Value(self._writer, name, DTYPES[kind])
+        value = self._writer.fresh(self._writer.dtypes[kind], name)
         self._inputs.append(described(value, shape))
         return value
 

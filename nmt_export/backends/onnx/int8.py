@@ -9,7 +9,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from .graph import FLOAT, Value
+from ..graph import FLOAT, Value
 from .network_ops import Function, OnnxNetwork
 
 # Without VNNI, x86 adds two products in 16 bits, which saturate unless weights stay within ±63.
@@ -47,11 +47,9 @@ class Int8Network(OnnxNetwork):
             return self._times(inputs / peaks, matrix, scales, bias, bounded=True) * peaks
         step = np.float32(1 / INPUT_LEVELS)
         integers = self._node("QuantizeLinear", [inputs, step, _INPUT_ZERO], np.uint8)
-        operands = [integers, matrix, step, scales, _INPUT_ZERO, None, bias]
-        (product,) = self._writer.nodes(
-            "MatMulIntegerToFloat", operands, [FLOAT], domain="com.microsoft"
-        )
-        return product
+        operands = [integers, matrix, step, scales, _INPUT_ZERO]
+        operands += [] if bias is None else [self._writer.absent, bias]
+        return self._node("MatMulIntegerToFloat", operands, FLOAT, domain="com.microsoft")
 
     def _rows_of(self, name: str, matrix: np.ndarray) -> Function:
         integers, scales = quantized(matrix, 1, INPUT_LEVELS)

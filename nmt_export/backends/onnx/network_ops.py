@@ -6,9 +6,10 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..graph import FLOAT, Value
 from ..ops import MAX_INPUT_TABLE_BYTES
 from .array_ops import OnnxArrays
-from .graph import FLOAT, INT, Value, Writer
+from .writer import INT, OnnxWriter
 
 Function = Callable[[Any], Any]
 
@@ -30,7 +31,7 @@ class OnnxNetwork(OnnxArrays):
     pieces_at_once = 1
     slices_are_views = False
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: OnnxWriter) -> None:
         super().__init__(writer)
         self._embeddings: list[tuple[np.ndarray, Function]] = []
 
@@ -118,7 +119,9 @@ class OnnxNetwork(OnnxArrays):
     def layer_norm(self, values: Any, gain: Any, shift: Any) -> Value:
         return self._node("LayerNormalization", [values, gain, shift], epsilon=1e-12)
 
-    def matmul(self, first: Any, second: Any, transpose: bool = False) -> Value:
+    def matmul(
+        self, first: Any, second: Any, transpose: bool = False, stacks: bool = False
+    ) -> Value:
         if transpose:
             return self._node("FusedMatMul", [first, second], domain="com.microsoft", transB=1)
         return self._node("MatMul", [first, second])

@@ -26,28 +26,29 @@ __all__ = ["BundleEntryProto", "DecodeError", "SavedModel", "Tensor", "tensorflo
 tf: Any = tensorflow.compat.v1
 Tensor = Any
 
-_switches = threading.RLock()
+_environment = threading.Lock()
 _OWN_THREADS = "TF_OVERRIDE_GLOBAL_THREADPOOL"
 
 
 @contextlib.contextmanager
-def building(graph: Any) -> Iterator[None]:
-    """Add to `graph` in the dialect that 1.15 reads, then put TensorFlow's switches back.
-
-    V1 loops are flat, so a request also skips every loop variable that it does not fetch.
-    """
+def without_warnings() -> Iterator[None]:
+    """The V1 API warns that it is old."""
     logger = logging.getLogger("tensorflow")
-    with _switches, contextlib.ExitStack() as restore, graph.as_default():
-        if tf.control_flow_v2_enabled():
-            restore.callback(tf.enable_control_flow_v2)
-            tf.disable_control_flow_v2()
-        logger.addFilter(_is_error)  # the V1 API warns that it is old
-        restore.callback(logger.removeFilter, _is_error)
+    logger.addFilter(_is_error)
+    try:
         yield
+    finally:
+        logger.removeFilter(_is_error)
 
 
 def _is_error(record: logging.LogRecord) -> bool:
     return record.levelno >= logging.ERROR
+
+
+def imported(graph_def: Any) -> Any:
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(graph_def, name="")
+    return graph
 
 
 def cpu_session(graph: Any, threads: int = 0) -> Any:
@@ -59,7 +60,7 @@ def cpu_session(graph: Any, threads: int = 0) -> Any:
     )
     # Grappler takes longer than many requests and finds next to nothing to gain in our graph.
     config.graph_options.rewrite_options.disable_meta_optimizer = True
-    with _switches, contextlib.ExitStack() as restore:
+    with _environment, contextlib.ExitStack() as restore:
         # Without this, a process's first session would set the thread count of all later ones.
         if _OWN_THREADS not in os.environ:
             os.environ[_OWN_THREADS] = "1"

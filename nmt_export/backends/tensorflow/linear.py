@@ -7,11 +7,12 @@ less than sharing a small product out among threads, and a tile fits in that cor
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
-from .compat import Tensor, tf
-from .store import Store
+from ..graph import Value
+from .array_ops import GraphArrays
 
 TILE_COLUMNS = 480  # with 512 rows, just under the size at which oneDNN starts threads
 _VECTOR_COLUMNS = 48  # what the sgemm kernel takes at a time
@@ -25,22 +26,26 @@ def _tiles(columns: int) -> list[slice]:
 
 class TiledLinear:
     def __init__(
-        self, store: Store, name: str, kernel: np.ndarray, bias: np.ndarray | None, multiple: int
+        self,
+        ops: GraphArrays,
+        name: str,
+        kernel: np.ndarray,
+        bias: np.ndarray | None,
+        multiple: int,
     ) -> None:
-        self._spare_columns = -kernel.shape[1] % multiple
+        self._ops, self._spare_columns = ops, -kernel.shape[1] % multiple
         tiles = _tiles(kernel.shape[1])
-        self._kernels = [store.variable(f"{name}/kernel", kernel[:, tile]) for tile in tiles]
-        self._biases = (
-            [] if bias is None else [store.variable(f"{name}/bias", bias[t]) for t in tiles]
-        )
+        self._kernels = [ops.stored(f"{name}/kernel", kernel[:, tile]) for tile in tiles]
+        self._biases = [] if bias is None else [ops.stored(f"{name}/bias", bias[t]) for t in tiles]
 
-    def in_tiles(self, inputs: Tensor) -> list[Tensor]:
-        products = [tf.matmul(inputs, kernel) for kernel in self._kernels]
-        tiles = list(map(tf.nn.bias_add, products, self._biases)) or products
+    def in_tiles(self, inputs: Any) -> list[Any]:
+        ops = self._ops
+        products = [ops.node("MatMul", [inputs, kernel]) for kernel in self._kernels]
+        tiles = [ops.node("BiasAdd", pair) for pair in zip(products, self._biases)] or products
         if self._spare_columns:
-            tiles.append(tf.fill([tf.shape(inputs)[0], self._spare_columns], -math.inf))
+            tiles.append(ops.fill([ops.length(inputs), self._spare_columns], -math.inf))
         return tiles
 
-    def __call__(self, inputs: Tensor) -> Tensor:
+    def __call__(self, inputs: Any) -> Value:
         """[rows, in] to [rows, out]"""
-        return tf.concat(self.in_tiles(inputs), 1)
+        return self._ops.concat(self.in_tiles(inputs), 1)

@@ -1,4 +1,4 @@
-"""`NetworkOps` as nodes of the default graph."""
+"""`NetworkOps` as nodes of a TensorFlow graph."""
 
 from __future__ import annotations
 
@@ -7,23 +7,24 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from ..graph import FLOAT, Value
 from ..ops import MAX_INPUT_TABLE_BYTES
-from .array_ops import DTYPES, GraphArrays
-from .compat import Tensor, tf
+from .array_ops import GraphArrays
 from .linear import TiledLinear
-from .loops import Tapes, loop
 from .store import Store
+from .writer import INT
 
 _SAFE_EXPONENT = 60.0
 
+Function = Callable[[Any], Any]
+
 
 class GraphNetwork(GraphArrays):
-    pieces_at_once = 2  # one piece's products fill the cores while the other picks its beams
     slices_are_views = True
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self._embeddings: list[tuple[weakref.ref[np.ndarray], Tensor]] = []
+        self._embeddings: list[tuple[weakref.ref[np.ndarray], Value]] = []
 
     def linear(
         self,
@@ -33,13 +34,13 @@ class GraphNetwork(GraphArrays):
         bounded: bool = False,
         multiple: int = 1,
     ) -> TiledLinear:
-        return TiledLinear(self.store, name, kernel, bias, multiple)
+        return TiledLinear(self, name, kernel, bias, multiple)
 
-    def embedding(self, name: str, matrix: np.ndarray) -> Callable[[Tensor], Tensor]:
+    def embedding(self, name: str, matrix: np.ndarray) -> Function:
         stored = self._stored_once(name, matrix)
         return lambda ids: self.gather(stored, ids)
 
-    def _stored_once(self, name: str, matrix: np.ndarray) -> Tensor:
+    def _stored_once(self, name: str, matrix: np.ndarray) -> Value:
         for earlier, stored in self._embeddings:
             if earlier() is matrix:
                 return stored
@@ -48,86 +49,86 @@ class GraphNetwork(GraphArrays):
 
     def embedded_linear(
         self, name: str, embedding: np.ndarray, kernel: np.ndarray, bias: np.ndarray | None
-    ) -> Callable[[Tensor], Tensor]:
+    ) -> Function:
         stored = self._stored_once(f"{name}/embedding", embedding)
         linear = self.linear(f"{name}/input", kernel, bias)
-        if 4 * len(embedding) * kernel.shape[1] > MAX_INPUT_TABLE_BYTES:
+        shape = len(embedding), kernel.shape[1]
+        if 4 * shape[0] * shape[1] > MAX_INPUT_TABLE_BYTES:
             return lambda ids: linear(self.gather(stored, ids))
-        table = self.store.computed(f"{name}/input_table", linear(stored))
+        table = self.store.computed(f"{name}/input_table", linear(stored), shape)
         return lambda ids: self.gather(table, ids)
 
     def chosen_columns(
         self, name: str, kernel: np.ndarray, bounded: bool
-    ) -> Callable[[Tensor], Callable[[Tensor], Tensor]]:
+    ) -> Callable[[Any], Function]:
         by_column = self.stored(name, kernel.T)
 
-        def choose(columns: Tensor) -> Callable[[Tensor], Tensor]:
-            halves = [tf.transpose(self.gather(by_column, half)) for half in tf.split(columns, 2)]
-            return lambda inputs: tf.concat([tf.matmul(inputs, half) for half in halves], 1)
+        def choose(columns: Any) -> Function:
+            halves = self.split(columns, 2, axis=0)
+            tiles = [self.transpose(self.gather(by_column, half), [1, 0]) for half in halves]
+            return lambda inputs: self.concat([self.matmul(inputs, tile) for tile in tiles], 1)
 
         return choose
 
-    def split(self, values: Tensor, count: int) -> Sequence[Tensor]:
-        return tf.split(values, count, axis=1)
+    def sigmoid(self, values: Any) -> Value:
+        return self.node("Sigmoid", [values])
 
-    def softmax(self, values: Tensor) -> Tensor:
+    def tanh(self, values: Any) -> Value:
+        return self.node("Tanh", [values])
+
+    def relu(self, values: Any) -> Value:
+        return self.node("Relu", [values])
+
+    def exp(self, values: Any) -> Value:
+        return self.node("Exp", [values])
+
+    def log(self, values: Any) -> Value:
+        return self.node("Log", [values])
+
+    def split(self, values: Any, count: int, axis: int = 1) -> Sequence[Value]:
+        return self.writer.nodes("Split", [axis, values], [values.dtype] * count, num_split=count)
+
+    def softmax(self, values: Any) -> Value:
         # oneDNN would compile its Softmax anew for each shape, and every step has a new one.
-        weights = tf.exp(values - tf.reduce_max(values, 1, keepdims=True))
-        return weights / tf.reduce_sum(weights, 1, keepdims=True)
+        weights = self.exp(values - self.max(values, 1, keepdims=True))
+        return weights / self.sum(weights, 1, keepdims=True)
 
-    def log_sum_exp(self, tiles: Sequence[Tensor], joined: Tensor) -> Tensor:
+    def log_sum_exp(self, tiles: Sequence[Any], joined: Any) -> Value:
         """Summed by tile while each is in cache, and shifted only where float32 needs it."""
-        totals = tf.log(tf.add_n([tf.reduce_sum(tf.exp(tile), 1) for tile in tiles]))
-        in_range = tf.reduce_max(tf.abs(totals)) < _SAFE_EXPONENT
-        return tf.cond(in_range, lambda: totals, lambda: tf.reduce_logsumexp(joined, 1))
+        sums = [self.sum(self.exp(tile), 1) for tile in tiles]
+        totals = self.log(self.node("AddN", sums, N=len(sums)) if len(sums) > 1 else sums[0])
 
-    def layer_norm(self, values: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
-        centred = values - tf.reduce_mean(values, 1, keepdims=True)
-        scale = tf.rsqrt(tf.reduce_mean(tf.square(centred), 1, keepdims=True) + 1e-12)
-        return centred * scale * gain + shift
+        def shifted() -> Value:
+            peaks = self.max(joined, 1)
+            return self.log(self.sum(self.exp(joined - peaks[:, None]), 1)) + peaks
 
-    def matmul(self, first: Tensor, second: Tensor, transpose: bool = False) -> Tensor:
-        return tf.matmul(first, second, transpose_b=transpose)
+        in_range = self.max(self.node("Abs", [totals]), 0) < _SAFE_EXPONENT
+        return self.cond(in_range, lambda: totals, shifted)
 
-    def argmax(self, values: Tensor) -> Tensor:
-        return tf.reshape(tf.math.top_k(values, 1)[1], [-1])  # faster than ArgMax
+    def layer_norm(self, values: Any, gain: Any, shift: Any) -> Value:
+        centred = values - self.reduce("Mean", values, 1, keepdims=True)
+        variance = self.reduce("Mean", centred * centred, 1, keepdims=True)
+        return centred * self.node("Rsqrt", [variance + 1e-12]) * gain + shift
 
-    def scatter(self, values: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return tf.raw_ops.TensorScatterUpdate(
-            tensor=values, indices=indices[:, None], updates=updates
-        )
+    def matmul(
+        self, first: Any, second: Any, transpose: bool = False, stacks: bool = False
+    ) -> Value:
+        if stacks:
+            return self.node("BatchMatMulV2", [first, second], adj_y=transpose)
+        return self.node("MatMul", [first, second], transpose_b=transpose)
 
-    def random_like(self, values: Tensor) -> Tensor:
-        return tf.random.uniform(tf.shape(values))
+    def argmax(self, values: Any) -> Value:
+        return self.reshape(self.top_k(values, 1)[1], [-1])  # faster than ArgMax
 
-    def after(self, earlier: Sequence[Tensor], values: Tensor) -> Tensor:
-        with tf.control_dependencies(earlier):
-            return tf.identity(values) if earlier else values
+    def distinct(self, values: Any) -> tuple[Value, Value]:
+        different, places = self.writer.nodes("Unique", [values], [INT, INT])
+        return different, places
 
-    def loop(
-        self,
-        goes_on: Callable[[Tensor, Any], Tensor],
-        advance: Callable[[Tensor, Any], Any],
-        state: Any,
-        collects: Sequence[type] = (),
-        even: bool = False,
-        side_by_side: bool = False,
-    ) -> tuple[Any, list[Tensor]]:
-        tapes = Tapes([DTYPES[kind] for kind in collects])
+    def scatter(self, values: Any, indices: Any, updates: Any) -> Value:
+        return self.node("TensorScatterUpdate", [values, indices[:, None], updates])
 
-        def body(carried: Any) -> Any:
-            number, state, flows = carried
-            state, collected = advance(number, state)
-            return number + 1, state, tapes.write(flows, number, collected)
+    def random_like(self, values: Any) -> Value:
+        return self.node("RandomUniform", [self.shape(values)], FLOAT, dtype=FLOAT)
 
-        at_once = self.pieces_at_once if side_by_side else 1
-        _, last, flows = loop(lambda c: goes_on(c[0], c[1]), body, (0, state, tapes.flows), at_once)
-        return last, tapes.join(flows)
-
-    sigmoid = staticmethod(tf.sigmoid)
-    tanh = staticmethod(tf.tanh)
-    relu = staticmethod(tf.nn.relu)
-    exp = staticmethod(tf.exp)
-    log = staticmethod(tf.log)
-    top_k = staticmethod(tf.math.top_k)
-    distinct = staticmethod(tf.unique)
+    def after(self, earlier: Sequence[Any], values: Any) -> Value:
+        return self.writer.copy(values, after=earlier) if earlier else values

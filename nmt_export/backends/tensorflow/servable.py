@@ -12,7 +12,7 @@ from ...exports import contract
 from ...exports.manifest import Manifest
 from ...exports.repository import MODEL_FILE
 from ...options import Decoding
-from .compat import DecodeError, SavedModel, cpu_session, literal_prefix, tf
+from .compat import DecodeError, SavedModel, cpu_session, imported, literal_prefix, tf
 
 VARIABLES_PREFIX = Path("variables", "variables")
 
@@ -102,9 +102,7 @@ def open_servable(version_dir: Path, threads: int = 0) -> Servable:
     try:
         saved = SavedModel.FromString((version_dir / MODEL_FILE).read_bytes())
         (meta,) = [meta for meta in saved.meta_graphs if list(meta.meta_info_def.tags) == ["serve"]]
-        with tf.Graph().as_default() as graph:
-            tf.import_graph_def(meta.graph_def, name="")
-        session = cpu_session(graph, threads)
+        session = cpu_session(imported(meta.graph_def), threads)
         if not (version_dir / VARIABLES_PREFIX).with_suffix(".index").is_file():
             raise FileNotFoundError(f"{VARIABLES_PREFIX}.index is missing")
         with literal_prefix(version_dir / VARIABLES_PREFIX) as prefix:

@@ -8,7 +8,9 @@ from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
-from .compat import Tensor, tf
+from ..graph import Value
+from .compat import tf
+from .writer import INT, RESOURCE, GraphWriter
 
 TRANSFER_BYTES = 32 << 20
 
@@ -23,76 +25,56 @@ class Store:
     """Create all of these outside loops. They are reference variables, which 1.15 reads."""
 
     def __init__(self) -> None:
-        self.variables: dict[str, Tensor] = {}  # saved with the export
-        self.load_ops: list[Any] = []  # run once after they are restored
+        self.writer = GraphWriter()
+        self.variables: list[Value] = []  # saved with the export
+        self.table_ops: list[Value] = []  # run once after they are restored
+        self.other_load_ops: list[Value] = []
         self._pending: dict[str, np.ndarray] = {}
         # tf.saved_model.load keeps the state of all models in one place, by name.
         self._owner = uuid.uuid4().hex[:12]
 
-    def variable(self, name: str, values: np.ndarray | Sequence[str] | Sequence[bytes]) -> Tensor:
+    def variable(self, name: str, values: np.ndarray | Sequence[str] | Sequence[bytes]) -> Value:
         array = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
         if array.dtype.kind == "f":
             array = array.astype(np.float32, copy=False)
-        variable = self._new(name, array.shape, tf.as_dtype(array.dtype))
-        self.variables[variable.op.name] = variable
-        self._pending[variable.op.name] = array
-        return tf.identity(variable)
+        self.variables.append(self._variable(name, array.shape, array.dtype))
+        self._pending[self.variables[-1].name] = array
+        return self.writer.copy(self.variables[-1])
 
-    def computed(self, name: str, value: Tensor) -> Tensor:
+    def computed(self, name: str, value: Value, shape: Sequence[int]) -> Value:
         """A value that is worked out at load, so that it takes no disk."""
-        variable = self._new(name, value.shape, value.dtype)
-        self.load_ops.append(tf.assign(variable, value).op)
-        return tf.identity(variable)
+        variable = self._variable(name, shape, value.dtype)
+        self.other_load_ops.append(self.writer.node("Assign", [variable, value]))
+        return self.writer.copy(variable)
 
-    def resource(self, name: str, values: np.ndarray) -> Tensor:
+    def resource(self, name: str, values: np.ndarray) -> Value:
         """A saved value behind a resource handle, for a fork's graph that reads it that way."""
-        value = self.variable(name, values)
-        handle = tf.raw_ops.VarHandleOp(
-            dtype=value.dtype, shape=value.shape, shared_name=self._shared(f"{name}/handle")
+        value, shape = self.variable(name, values), tf.TensorShape(values.shape)
+        handle = self._shared(
+            f"{name}/handle", "VarHandleOp", RESOURCE, dtype=value.dtype, shape=shape
         )
-        self.load_ops.append(tf.raw_ops.AssignVariableOp(resource=handle, value=value))
+        self.other_load_ops.append(self.writer.node("AssignVariableOp", [handle, value]))
         return handle
 
-    def move_to(self, graph: Any) -> None:
-        """Refer to the nodes of the same names in a copy of the graph."""
-        self.variables = {name: graph.get_tensor_by_name(f"{name}:0") for name in self.variables}
-        self.load_ops = [graph.get_operation_by_name(op.name) for op in self.load_ops]
+    def table(self, name: str, keys: Value, values: Value, default: int) -> Callable[..., Value]:
+        """To int32 values."""
+        table = self._shared(name, "HashTableV2", RESOURCE, key_dtype=keys.dtype, value_dtype=INT)
+        self.table_ops.append(self.writer.node("LookupTableImportV2", [table, keys, values]))
+        return lambda queries: self.writer.node("LookupTableFindV2", [table, queries, default], INT)
 
-    def table(self, name: str, keys: Tensor, values: Tensor, default: int) -> Callable[..., Tensor]:
-        table = tf.raw_ops.HashTableV2(
-            key_dtype=keys.dtype,
-            value_dtype=values.dtype,
-            shared_name=self._shared(name),
-            name=name,
-        )
-        self.load_ops.append(
-            tf.raw_ops.LookupTableImportV2(table_handle=table, keys=keys, values=values)
-        )
-
-        def look_up(queries: Tensor) -> Tensor:
-            found = tf.raw_ops.LookupTableFindV2(
-                table_handle=table, keys=queries, default_value=tf.constant(default, values.dtype)
-            )
-            found.set_shape(queries.shape)
-            return tf.cast(found, tf.int32)
-
-        return look_up
-
-    def drain(self) -> Iterator[tuple[list[str], list[np.ndarray]]]:
-        """Names and values, a few at a time and then forgotten, so that memory stays low."""
+    def drain(self) -> Iterator[dict[str, np.ndarray]]:
+        """Values by name, a few at a time and then forgotten, so that memory stays low."""
         while self._pending:
-            names: list[str] = []
-            arrays: list[np.ndarray] = []
-            while self._pending and sum(array.nbytes for array in arrays) < TRANSFER_BYTES:
+            arrays: dict[str, np.ndarray] = {}
+            while self._pending and sum(a.nbytes for a in arrays.values()) < TRANSFER_BYTES:
                 name, array = self._pending.popitem()
-                names.append(name)
-                arrays.append(np.require(array, requirements="C"))
-            yield names, arrays
+                arrays[name] = np.require(array, requirements="C")
+            yield arrays
 
-    def _new(self, name: str, shape: Any, dtype: Any) -> Tensor:
-        return tf.raw_ops.VariableV2(
-            shape=shape, dtype=dtype, shared_name=self._shared(name), name=name
-        )
+    def _variable(self, name: str, shape: Sequence[int], dtype: Any) -> Value:
+        return self._shared(name, "VariableV2", dtype, dtype=dtype, shape=tf.TensorShape(shape))
 
-    def _shared(self, name: str) -> str:
-        return f"{tf.get_default_graph().unique_name(name, mark_as_used=False)}_{self._owner}"
+    def _shared(self, name: str, op: str, output: Any, **attributes: Any) -> Value:
+        name = self.writer.unused_name(name)
+        attributes["shared_name"] = f"{name}_{self._owner}"
+        return self.writer.named(name, op, output=output, **attributes)

@@ -1,66 +1,73 @@
-"""`TextOps` as nodes of the default graph."""
+"""`TextOps` as nodes of a TensorFlow graph."""
 
 from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
+import numpy as np
+
 from ...network.ragged import owners
 from ...text.recipe import Rule, Steps, Table
-from .array_ops import DTYPES, GraphArrays
-from .compat import Tensor, tf
+from ..graph import BOOL, Value
+from .array_ops import GraphArrays
+from .writer import INT, STRING
 
-
-def join(strings: Tensor, groups: Tensor, count: Any, separator: str) -> Tensor:
-    joined = tf.raw_ops.UnsortedSegmentJoin(
-        inputs=strings, segment_ids=groups, num_segments=count, separator=separator
-    )
-    joined.set_shape([None])
-    return joined
+Function = Callable[[Any], Any]
 
 
 class GraphText(GraphArrays):
-    def table(self, name: str, keys: Sequence[str], default: int) -> Callable[[Tensor], Tensor]:
+    def table(self, name: str, keys: Sequence[str], default: int) -> Function:
         stored = self.store.variable(f"{name}/keys", keys)
-        return self.store.table(
-            f"{name}/table", stored, tf.range(len(keys), dtype=tf.int64), default
-        )
+        return self.store.table(f"{name}/table", stored, self.range(len(keys)), default)
 
-    def strings(self, name: str, values: Sequence[str]) -> Tensor:
+    def strings(self, name: str, values: Sequence[str]) -> Value:
         return self.store.variable(name, values)
 
-    def rewriter(self, name: str, steps: Steps) -> Callable[[Tensor], Tensor]:
+    def rewriter(self, name: str, steps: Steps) -> Function:
         appliers = [self._applier(f"{name}/{place}", step) for place, step in enumerate(steps)]
 
-        def rewrite(strings: Tensor) -> Tensor:
+        def rewrite(strings: Any) -> Value:
             for apply in appliers:
                 strings = apply(strings)
             return strings
 
         return rewrite
 
-    def _applier(self, name: str, step: Rule | Table) -> Callable[[Tensor], Tensor]:
+    def _applier(self, name: str, step: Rule | Table) -> Function:
         if isinstance(step, Rule):
             return lambda strings: self.replace(strings, step.pattern, step.replacement)
         # No word is empty, so place 0 stands for those that the table lacks.
         look_up = self.table(name, ["", *step.words], 0)
         replacements = self.strings(f"{name}/values", ["", *step.words.values()])
 
-        def apply(strings: Tensor) -> Tensor:
+        def apply(strings: Any) -> Value:
             words, counts = self.split_at(strings, " ")
             places = look_up(words)
-            words = tf.where_v2(places > 0, self.gather(replacements, places), words)
-            return join(words, owners(self, counts), tf.size(strings), " ")
+            words = self.where(places > 0, self.gather(replacements, places), words)
+            return self.join(words, owners(self, counts), self.length(strings), " ")
 
         return apply
 
-    def split_at(self, strings: Tensor, separator: str) -> tuple[Tensor, Tensor]:
-        indices, parts, _ = tf.raw_ops.StringSplit(input=strings, delimiter=separator)
-        return parts, self.group_sum(tf.ones_like(parts, tf.int32), indices[:, 0], tf.size(strings))
+    def replace(self, strings: Any, pattern: str, replacement: str) -> Value:
+        return self.node("StaticRegexReplace", [strings], pattern=pattern, rewrite=replacement)
 
-    def numbers(self, strings: Tensor, kind: type) -> Tensor:
-        return tf.strings.to_number(strings, DTYPES[kind])
+    def matches(self, strings: Any, pattern: str) -> Value:
+        return self.node("StaticRegexFullMatch", [strings], BOOL, pattern=pattern)
 
-    replace = staticmethod(tf.strings.regex_replace)
-    matches = staticmethod(tf.strings.regex_full_match)
-    byte_lengths = staticmethod(tf.strings.length)
-    join = staticmethod(join)
+    def numbers(self, strings: Any, kind: type) -> Value:
+        dtype = self.writer.dtypes[kind]
+        return self.node("StringToNumber", [strings], dtype, out_type=dtype)
+
+    def byte_lengths(self, strings: Any) -> Value:
+        return self.node("StringLength", [strings], INT)
+
+    def split_at(self, strings: Any, separator: str) -> tuple[Value, Value]:
+        places, parts = self.writer.nodes("StringSplit", [strings, separator], [np.int64, STRING])
+        ones = self.fill([self.length(parts)], 1)
+        return parts, self.group_sum(ones, places[:, 0], self.length(strings))
+
+    def join(self, strings: Any, groups: Any, count: Any, separator: str) -> Value:
+        return self.node("UnsortedSegmentJoin", [strings, groups, count], separator=separator)
+
+    def join_along(self, strings: Any, axis: int, separator: str = "") -> Value:
+        return self.node("ReduceJoin", [strings, axis], separator=separator)

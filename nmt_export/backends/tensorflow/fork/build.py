@@ -24,9 +24,8 @@ from ....text.flags import TextFlags
 from ....text.inference import text_side
 from ....text.side import TextSide
 from ....text.vocabularies import Text
+from ...ops import Array
 from ..build import Built, wire
-from ..compat import Tensor, building, tf
-from ..inputs import Inputs
 from ..network_ops import GraphNetwork
 from ..store import Store
 from . import checks
@@ -78,37 +77,36 @@ def build_fork(
 def _wrap(
     captured: Captured, values: Mapping[str, np.ndarray], side: TextSide, decoding: Decoding
 ) -> Built:
-    graph, store = tf.Graph(), Store()
-    with building(graph):
-        splice = Splice(captured, values, store, needs_limit=not decoding.tgt_max_len_infer)
-        search = functools.partial(_search, GraphNetwork(store), splice, side.text)
-        keys = contract.signatures(has_attention=False, is_fork=True)
-        built = Built(graph, store, wire(store, side, Inputs(fixed=decoding), search, keys))
-    return built.moved_to(splice.joined(graph))
+    ops = GraphNetwork(Store())
+    splice = Splice(ops, captured, values, needs_limit=not decoding.tgt_max_len_infer)
+    search = functools.partial(_search, ops, splice, side.text)
+    signatures = contract.signatures(has_attention=False, is_fork=True)
+    return wire(ops.store, side, search, signatures, fixed=decoding)
 
 
 def _search(ops: GraphNetwork, splice: Splice, text: Text, request: Request) -> Hypotheses:
     """One row at a time: only then are a fork's scores its tokens', and its rows independent."""
-    lengths: Tensor = request.source.lengths
+    lengths = request.source.lengths
     limits = output_limits(ops, text, lengths, request.options.tgt_max_len_infer)
 
-    def work(rows: Tensor) -> Piece:
+    def work(rows: Array) -> Piece:
         row = request.source.take(ops, rows)
-        ids = row.padded(ops, row.longest(ops), 0)
-        ids = tf.reverse(ids, [1]) if text.source_reverse else ids
-        tokens, scores, log_probs = splice.stand_in(ids, row.lengths, limits[rows[0]])
+        positions: Array = ops.range(row.lengths[0])
+        positions = row.lengths - 1 - positions if text.source_reverse else positions
+        ids = row.at(ops, ops.constant(0), positions)[None]
+        tokens, scores, log_probs = splice(ids, row.lengths, limits[rows[0]])
         paths = Paths(  # a fork's search gives no details
             scores=scores,
             log_probs=log_probs,
-            unmet=tf.constant([False]),
+            unmet=ops.constant([False]),
             tokens=tokens,
-            token_log_probs=tf.zeros_like(tokens, tf.float32),
-            alignment_rows=tf.zeros_like(tokens),
-            alignments=tf.zeros([1, 1]),
+            token_log_probs=ops.cast(0 * tokens, float),
+            alignment_rows=0 * tokens,
+            alignments=ops.constant([[0.0]]),
         )
-        return flattened(ops, paths, rows, request.beams, text.target_id(text.eos), tf.constant(0))
+        return flattened(ops, paths, rows, request.beams, text.target_id(text.eos), ops.constant(0))
 
-    one_kind = tf.zeros_like(lengths)
+    one_kind = 0 * lengths
     pieces = in_pieces(
         ops, lengths, one_kind, lambda _: 1, work, PIECE_TYPES, lambda: no_piece(ops, 0)
     )

@@ -9,17 +9,11 @@ from typing import Any, Iterator
 from unittest import mock
 
 from ....errors import ModelError
-from ....network.ragged import gather_flat
 from ....options import Decoding
-from ....search.beams import trace_back
 from ....text.vocabularies import Text
-from ..compat import Tensor, building, tf
-from ..network_ops import GraphNetwork
-from ..store import Store
+from ..compat import Tensor, tf, without_warnings
 from .creator import create
 from .tables import modules_with
-
-_GATHER_TREE_OPS = ("GatherTree", "Addons>GatherTree")
 
 
 @dataclass(frozen=True)
@@ -52,13 +46,9 @@ def capture(creator: Any, hparams: Any, text: Text, decoding: Decoding) -> Captu
         else:
             scores = log_probs = _greedy_score(model, tokens)
         outputs = [tf.identity(tensor).op.name for tensor in (tokens, scores, log_probs)]
-    with building(graph):
-        trees = [op for op in graph.get_operations() if op.type in _GATHER_TREE_OPS]
-        replacements = {op.name: gather_tree(*op.inputs).op.name for op in trees}
         variables = tf.global_variables()
+    with without_warnings():
         graph_def = graph.as_graph_def()
-        for node in graph_def.node:
-            node.input[:] = [replacements.get(name, name) for name in node.input]
         for node in all_nodes(graph_def):
             node.device = ""
             node.attr.pop("_class", None)
@@ -69,21 +59,6 @@ def capture(creator: Any, hparams: Any, text: Text, decoding: Decoding) -> Captu
 def all_nodes(graph_def: Any) -> list[Any]:
     functions = graph_def.library.function
     return [*graph_def.node, *(node for function in functions for node in function.node_def)]
-
-
-def gather_tree(
-    step_ids: Tensor, parent_ids: Tensor, max_lengths: Tensor, end_token: Tensor
-) -> Tensor:
-    """GatherTree in core ops: each final beam's tokens, [time, batch, beam]."""
-    step_ids, parent_ids = (tf.ensure_shape(ids, [None] * 3) for ids in (step_ids, parent_ids))
-    steps, batch, width = tf.unstack(tf.shape(step_ids))
-    used = tf.range(steps)[:, None, None] < max_lengths[:, None]
-    parents = tf.where_v2(used, parent_ids, tf.range(width)) + tf.range(batch)[:, None] * width
-    ops, last_slots = GraphNetwork(Store()), tf.reshape(tf.range(batch * width), [batch, width])
-    paths = trace_back(ops, parents, last_slots)
-    tokens = tf.where_v2(used, gather_flat(ops, step_ids, paths), end_token)
-    ended = tf.cumsum(tf.cast(tf.equal(tokens, end_token), tf.int32)) > 0
-    return tf.where_v2(ended, end_token, tokens)
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from ....reader.bundle import Bundle
 from ....reader.names import is_training_state
 from ..compat import tf
 from .capture import Captured, all_nodes
+from .gather_tree import GATHER_TREE_OPS
 
 # These are core ops, but need Python, a GPU, a compiler, an input pipeline or a file of their own.
 _NOT_SERVABLE = re.compile(r"(Eager)?PyFunc.*|Cudnn.*|Xla.*|.*Dataset.*|.*Iterator.*|ReadFile")
@@ -22,7 +23,9 @@ _WRITES_VARIABLE = re.compile(r"Assign.*|(Resource)?Scatter(Nd)?(Update|Add|Sub)
 def op_faults(captured: Captured) -> list[str]:
     graph_def = captured.graph_def
     functions = {function.signature.name for function in graph_def.library.function}
-    examples = {node.op: node.name for node in all_nodes(graph_def) if node.op not in functions}
+    replaced = [node for node in graph_def.node if node.op in GATHER_TREE_OPS]
+    nodes = [node for node in all_nodes(graph_def) if node not in replaced]
+    examples = {node.op: node.name for node in nodes if node.op not in functions}
     unservable = [
         op for op in examples if not hasattr(tf.raw_ops, op) or _NOT_SERVABLE.fullmatch(op)
     ]

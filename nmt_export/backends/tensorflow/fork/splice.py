@@ -1,20 +1,24 @@
 """Put a fork's graph inside one of our loops.
 
 A V1 loop is only a matter of edges: whatever depends on a node of its body runs on every
-iteration. So our body holds stand-in nodes, and the fork's nodes are wired to them in the GraphDef.
+iteration. So the fork's nodes are copied in, with our values in place of its inputs and variables.
 """
 
 from __future__ import annotations
 
+import copy
 import re
 from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from ....errors import ModelError
-from ..compat import Tensor, tf
-from ..store import Store
+from ...graph import FLOAT, Value
+from ..compat import tf
+from ..network_ops import GraphNetwork
+from ..writer import INT
 from .capture import Captured
+from .gather_tree import GATHER_TREE_OPS, gather_tree
 from .hparams import LIMIT_MARKER
 
 _SCOPE = "fork/"
@@ -23,10 +27,14 @@ _MAX_CONSTANT_BYTES = 64 * 1024  # larger ones, such as pretrained embeddings, b
 
 class Splice:
     def __init__(
-        self, captured: Captured, values: Mapping[str, np.ndarray], store: Store, needs_limit: bool
+        self,
+        ops: GraphNetwork,
+        captured: Captured,
+        values: Mapping[str, np.ndarray],
+        needs_limit: bool,
     ) -> None:
-        self._captured = captured
-        self._stored: dict[str, Tensor] = {}  # by the fork's node name
+        self._ops, self._captured, store = ops, captured, ops.store
+        self._stored: dict[str, Any] = {}  # by the fork's node name
         self._limits: list[str] = []
         for node in captured.graph_def.node:
             if node.name in values:
@@ -46,47 +54,36 @@ class Splice:
                 "is. Pass --tgt_max_len_infer."
             )
 
-    def stand_in(self, ids: Tensor, length: Tensor, limit: Tensor) -> Sequence[Tensor]:
-        """Call in the loop's body. Returns what will be the fork's outputs."""
+    def __call__(self, ids: Any, length: Any, limit: Any) -> Sequence[Value]:
+        """Call once, in the loop's body. Gives the fork's outputs."""
+        writer, graph_def = self._ops.writer, self._captured.graph_def
         given = {
             **self._stored,
             **dict(zip(self._captured.inputs, (ids, length))),
             **dict.fromkeys(self._limits, limit),
         }
-        self._inputs = {name: tf.identity(tensor) for name, tensor in given.items()}
-        self._pivot = self._inputs[self._captured.inputs[0]].op.name
-        forms = ((tf.int32, 3), (tf.float32, 2), (tf.float32, 2))
-        self._outputs = [tf.placeholder(dtype, [None] * rank) for dtype, rank in forms]
-        return self._outputs
+        pivot = writer.copy(ids)
+        for node in graph_def.node:
+            if node.op in GATHER_TREE_OPS:
+                inputs = (self._of_fork(name, INT) for name in node.input[:4])
+                given[node.name] = gather_tree(self._ops, *inputs)
+            if node.name in given:
+                writer.named(_SCOPE + node.name, "Identity", [given[node.name]])
+            else:
+                writer.adopt(_moved(node, pivot))
+        writer.library.MergeFrom(graph_def.library)
+        return list(map(self._of_fork, self._captured.outputs, (INT, FLOAT, FLOAT)))
 
-    def joined(self, ours: Any) -> Any:
-        """A new graph: `ours` with the fork in place of the stand-ins."""
-        graph_def = ours.as_graph_def()
-        nodes = {node.name: node for node in graph_def.node}
-        for output, name in zip(self._outputs, self._captured.outputs):
-            _make_identity(nodes[output.op.name], _SCOPE + name, output.dtype)
-        for original in self._captured.graph_def.node:
-            node = graph_def.node.add()
-            node.CopyFrom(original)
-            node.name = _SCOPE + original.name
-            node.input[:] = [
-                re.sub(r"^\^?", rf"\g<0>{_SCOPE}", name) for name in original.input
-            ] or ["^" + self._pivot]
-            node.op = re.sub(
-                "^Ref(?=Enter|Switch|Identity)", "", node.op
-            )  # variables arrive as values
-            if "frame_name" in node.attr:
-                node.attr["frame_name"].s = _SCOPE.encode() + node.attr["frame_name"].s
-            if original.name in self._inputs:
-                given = self._inputs[original.name]
-                _make_identity(node, given.op.name, given.dtype)
-        graph_def.library.MergeFrom(self._captured.graph_def.library)
-        with tf.Graph().as_default() as graph:
-            tf.import_graph_def(graph_def, name="")
-        return graph
+    def _of_fork(self, name: str, dtype: Any) -> Value:
+        return Value(self._ops.writer, _SCOPE + name, dtype, self._ops.writer.scope)
 
 
-def _make_identity(node: Any, source: str, dtype: Any) -> None:
-    node.op, node.input[:] = "Identity", [source]
-    node.attr.clear()
-    node.attr["T"].type = dtype.as_datatype_enum
+def _moved(original: Any, pivot: Value) -> Any:
+    node = copy.deepcopy(original)
+    node.name = _SCOPE + original.name
+    inputs = [re.sub(r"^\^?", rf"\g<0>{_SCOPE}", name) for name in original.input]
+    node.input[:] = inputs or ["^" + pivot.name]
+    node.op = re.sub("^Ref(?=Enter|Switch|Identity)", "", node.op)  # variables arrive as values
+    if "frame_name" in node.attr:
+        node.attr["frame_name"].s = _SCOPE.encode() + node.attr["frame_name"].s
+    return node

@@ -7,39 +7,36 @@ from ....search.pieces import in_pieces
 from ....text.lexicon import Segmenter
 from ....text.subwords import BpeCodes, SentencePieces, Subwords
 from ....text.vocabularies import Text
-from ..compat import Tensor, tf
+from ...ops import Array
 from ..network_ops import GraphNetwork
-from ..store import Store
+from ..text_ops import GraphText
 from .bpe import CodesSegmenter
 from .sentencepiece import PieceSegmenter
 
 PIECE_BYTES = 32 * 1024
 
 
-def segmenter_for(store: Store, subwords: Subwords | None, text: Text) -> Segmenter:
+def segmenter_for(ops: GraphText, subwords: Subwords | None, text: Text) -> Segmenter:
     segment: CodesSegmenter | PieceSegmenter
     if isinstance(subwords, SentencePieces):
-        segment = PieceSegmenter(store, subwords)
+        segment = PieceSegmenter(ops, subwords)
     elif isinstance(subwords, BpeCodes):
-        segment = CodesSegmenter(store, subwords, text.bpe_delimiter)
+        segment = CodesSegmenter(ops, subwords, text.bpe_delimiter)
     else:
         return None
 
-    ops = GraphNetwork(store)
-
-    def segmenter(raw: Tensor, plainly_spaced: Tensor) -> Tensor:
+    def segmenter(raw: Array, plainly_spaced: Array) -> Array:
         rows = raw if subwords.option == "spm" else plainly_spaced  # it has rules of its own
-        blank = tf.strings.regex_full_match(plainly_spaced, " *")
-        sizes = tf.where_v2(blank, 0, tf.strings.length(rows))
+        sizes = ops.where(ops.matches(plainly_spaced, " *"), 0, ops.byte_lengths(rows))
         numbers, pieces = in_pieces(
-            ops,
+            GraphNetwork(ops.store),
             sizes,
-            tf.zeros_like(sizes),
+            0 * sizes,
             lambda row: PIECE_BYTES // sizes[row],
-            lambda numbers: [numbers, segment(tf.gather(rows, numbers))],
+            lambda numbers: [numbers, segment(ops.gather(rows, numbers))],
             (int, str),
-            lambda: [tf.zeros([0], tf.int32), tf.zeros([0], tf.string)],
+            lambda: [ops.fill([0], 0), ops.fill([0], "")],
         )
-        return placed(ops, pieces, numbers, tf.size(rows), "")
+        return placed(ops, pieces, numbers, ops.length(rows), "")
 
     return segmenter

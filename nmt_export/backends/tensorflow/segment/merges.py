@@ -11,10 +11,8 @@ from typing import Any, Iterable, Mapping
 import numpy as np
 
 from ....network.ragged import placed
-from ..array_ops import GraphArrays, true_at
-from ..compat import Tensor, tf
-from ..loops import loop
-from ..store import Store
+from ...ops import Array
+from ..text_ops import GraphText
 from .byte_rows import ByteRows, shifted
 from .trie import Automaton, Trie
 
@@ -22,9 +20,11 @@ NEVER = np.iinfo(np.int32).max
 
 
 class Merger:
-    def __init__(self, store: Store, ranks: Mapping[tuple[str, str], int], alphabet: Iterable[str]):
+    def __init__(
+        self, ops: GraphText, ranks: Mapping[tuple[str, str], int], alphabet: Iterable[str]
+    ):
         """`alphabet` holds the symbols that there are before any merge."""
-        self._ops = GraphArrays(store)
+        self._ops = ops
         initial = sorted(set(alphabet))
         self.symbols = list(
             dict.fromkeys([*initial, *(s for a, b in ranks for s in (a, b, a + b))])
@@ -33,55 +33,56 @@ class Merger:
         ids = {symbol: number for number, symbol in enumerate(self.symbols)}
         pairs = np.array([self._key(ids[left], ids[right]) for left, right in ranks], np.int64)
         results = [ids[left + right] for left, right in ranks]
-        self._alphabet = Trie(store, "subwords/alphabet", Automaton.of(initial))
-        numbers = tf.range(len(ranks), dtype=tf.int64)
-        self._find = store.table(
-            "subwords/merges", store.variable("subwords/pairs", pairs), numbers, len(ranks)
+        self._alphabet = Trie(ops, "subwords/alphabet", Automaton.of(initial))
+        self._find = ops.store.table(
+            "subwords/merges",
+            ops.stored("subwords/pairs", pairs),
+            ops.range(len(ranks)),
+            len(ranks),
         )
-        self._ranks = store.variable("subwords/ranks", np.array([*ranks.values(), NEVER], np.int32))
-        self._results = store.variable(
-            "subwords/results", np.array([*results, self._other], np.int32)
-        )
+        self._ranks = ops.stored("subwords/ranks", np.array([*ranks.values(), NEVER], np.int32))
+        self._results = ops.stored("subwords/results", np.array([*results, self._other], np.int32))
         self._reach = max(len(symbol.encode()) for symbol in self.symbols)
 
     def _key(self, left: Any, right: Any) -> Any:
         return left * (self._other + 1) + right
 
     def __call__(
-        self, text: ByteRows, is_start: Tensor, starts_word: Tensor, frozen: Tensor
-    ) -> tuple[Tensor, Tensor]:
+        self, text: ByteRows, is_start: Array, starts_word: Array, frozen: Array
+    ) -> tuple[Array, Array]:
         """Each final symbol's first byte and id. The arguments are masks over the bytes."""
-        found = self._alphabet.matches(text)
-        whole = tf.gather(is_start, found.starts + found.lengths) & ~tf.gather(frozen, found.starts)
-        found, starts = found.where(whole), true_at(is_start)
-        ids = tf.gather(
-            placed(self._ops, found.values, found.starts, text.size, self._other), starts
-        )
+        ops, found = self._ops, self._alphabet.matches(text)
+        ends_at_a_start = ops.gather(is_start, found.starts + found.lengths)
+        found = found.where(ops, ends_at_a_start & ~ops.gather(frozen, found.starts))
+        starts = ops.true_at(is_start)
+        ids = ops.gather(placed(ops, found.values, found.starts, text.size, self._other), starts)
         # Zones that are next to each other cover the reach; those of two words never are.
-        zones = (
-            tf.range(text.size) // self._reach + 2 * tf.cumsum(tf.cast(starts_word, tf.int32)) + 1
-        )
+        zones = ops.range(text.size) // self._reach + 2 * ops.cumsum(ops.cast(starts_word, int)) + 1
         zone_count = zones[-1] + 2
 
-        def merge(carried: Any) -> Any:
+        def merge(_: Array, carried: Any) -> Any:
             _, starts, ids = carried
-            pairs = self._key(tf.cast(shifted(ids, self._other), tf.int64), tf.cast(ids, tf.int64))
-            merges = self._find(pairs)  # of each symbol with the one before it
-            joins = _safe(tf.gather(self._ranks, merges), tf.gather(zones, starts), zone_count)
-            merged = tf.where(joins, tf.gather(self._results, merges), ids)
-            kept = true_at(~joins)
-            last_parts = tf.concat([kept[1:], [tf.size(ids)]], 0) - 1
-            return tf.reduce_any(joins), tf.gather(starts, kept), tf.gather(merged, last_parts)
+            left, right = (
+                ops.cast(each, np.int64) for each in (shifted(ops, ids, self._other), ids)
+            )
+            merges = self._find(self._key(left, right))  # of each symbol with the one before it
+            ranks = ops.gather(self._ranks, merges)
+            joins = _safe(ops, ranks, ops.gather(zones, starts), zone_count)
+            merged = ops.where(joins, ops.gather(self._results, merges), ids)
+            kept = ops.true_at(~joins)
+            last_parts = ops.concat([kept[1:], ops.length(ids)[None]]) - 1
+            return (ops.any(joins), ops.gather(starts, kept), ops.gather(merged, last_parts)), []
 
-        return loop(lambda carried: carried[0], merge, (True, starts, ids))[1:]
+        first = (ops.constant(True), starts, ids)
+        return ops.loop(lambda _, carried: carried[0], merge, first)[0][1:]
 
 
-def _safe(ranks: Tensor, zones: Tensor, zone_count: Tensor) -> Tensor:
-    lowest = tf.unsorted_segment_min(ranks, zones, zone_count)
-    lowest_near = tf.minimum(tf.minimum(lowest[:-2], lowest[1:-1]), lowest[2:])
-    unthreatened = (ranks <= tf.gather(lowest_near, zones - 1)) & (ranks < NEVER)
+def _safe(ops: GraphText, ranks: Array, zones: Array, zone_count: Array) -> Array:
+    lowest = ops.group_min(ranks, zones, zone_count)
+    lowest_near = ops.minimum(ops.minimum(lowest[:-2], lowest[1:-1]), lowest[2:])
+    unthreatened = (ranks <= ops.gather(lowest_near, zones - 1)) & (ranks < NEVER)
     # In a run such as "aaaaa" every other pair merges, counted from a start that will stay.
-    starts_run = tf.not_equal(ranks, shifted(ranks, -1))
-    run_starts = tf.gather(true_at(starts_run), tf.cumsum(tf.cast(starts_run, tf.int32)) - 1)
-    even = tf.equal((tf.range(tf.size(ranks)) - run_starts) % 2, 0)
-    return unthreatened & tf.gather(unthreatened, run_starts) & even
+    starts_run = ~ops.equal(ranks, shifted(ops, ranks, -1))
+    run_starts = ops.gather(ops.true_at(starts_run), ops.cumsum(ops.cast(starts_run, int)) - 1)
+    even = ops.equal((ops.range(ops.length(ranks)) - run_starts) % 2, 0)
+    return unthreatened & ops.gather(unthreatened, run_starts) & even

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ....text.subwords import SPACE_MARK, SentencePieces
-from ..compat import Tensor, tf
-from ..store import Store
+from ...ops import Array
+from ..text_ops import GraphText
 from .byte_rows import BYTE_STRINGS, ByteRows
 from .trie import Automaton, Matches, Trie, leftmost
 
@@ -33,19 +33,19 @@ def read_character_map(blob: bytes) -> tuple[Automaton, list[bytes]]:
 
 
 class Normaliser:
-    def __init__(self, store: Store, model: SentencePieces, user_symbols: Trie | None) -> None:
-        self._model = model
+    def __init__(self, ops: GraphText, model: SentencePieces, user_symbols: Trie | None) -> None:
+        self._ops, self._model = ops, model
         self._user_symbols = user_symbols
         self._rules = None
         if model.character_map:
             automaton, replacements = read_character_map(model.character_map)
-            self._rules = Trie(store, "subwords/rules", automaton)
-            self._strings = store.variable("subwords/replacements", BYTE_STRINGS + replacements)
+            self._rules = Trie(ops, "subwords/rules", automaton)
+            self._strings = ops.store.variable("subwords/replacements", BYTE_STRINGS + replacements)
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        replace = tf.strings.regex_replace
+    def __call__(self, rows: Array) -> Array:
+        replace = self._ops.replace
         if self._rules:
-            rows = self._rewrite(self._rules, ByteRows(rows))
+            rows = self._rewrite(self._rules, ByteRows(self._ops, rows))
         if self._model.remove_extra_whitespaces:
             rows = replace(replace(rows, "^ +", ""), "  +", " ")
         rows = replace(" " + rows if self._model.add_dummy_prefix else rows, " ", SPACE_MARK)
@@ -53,16 +53,14 @@ class Normaliser:
             replace(rows, f"{SPACE_MARK}+$", "") if self._model.remove_extra_whitespaces else rows
         )
 
-    def _rewrite(self, rules: Trie, text: ByteRows) -> Tensor:
-        matches = rules.matches(text)
+    def _rewrite(self, rules: Trie, text: ByteRows) -> Array:
+        ops, matches = self._ops, rules.matches(text)
         if self._user_symbols:  # they win over the rules, and stay as they are
             symbols = self._user_symbols.matches(text)
-            kept = symbols._replace(values=-tf.ones_like(symbols.values))
-            matches = Matches(*(tf.concat(parts, 0) for parts in zip(matches, kept)))
-        taken = leftmost(text, matches)
-        taken = taken.where(taken.values >= 0)
-        replaced = tf.unsorted_segment_max(
-            taken.values + len(BYTE_STRINGS), taken.starts, text.size
-        )
-        strings = tf.gather(self._strings, tf.maximum(replaced, text.data))
-        return text.join(tf.where_v2(text.inside(taken.starts, taken.lengths), "", strings))
+            kept = symbols._replace(values=ops.fill([ops.length(symbols.values)], -1))
+            matches = Matches(*map(ops.concat, zip(matches, kept)))
+        taken = leftmost(ops, text, matches)
+        taken = taken.where(ops, taken.values >= 0)
+        replaced = ops.group_max(taken.values + len(BYTE_STRINGS), taken.starts, text.size)
+        strings = ops.gather(self._strings, ops.maximum(replaced, text.data))
+        return text.join(ops.where(text.inside(taken.starts, taken.lengths), "", strings))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ....text.subwords import SPACE_MARK, SentencePieces
-from ..compat import Tensor, tf
-from ..store import Store
-from .byte_rows import ByteRows, shifted
+from ...ops import Array
+from ..text_ops import GraphText
+from .byte_rows import ByteRows, only, shifted
 from .merges import Merger
 from .normalise import Normaliser
 from .trie import Automaton, Trie, leftmost
@@ -15,24 +15,25 @@ from .unigram import Unigram
 
 
 class PieceSegmenter:
-    def __init__(self, store: Store, model: SentencePieces) -> None:
+    def __init__(self, ops: GraphText, model: SentencePieces) -> None:
         symbols = model.user_symbols
-        trie = Trie(store, "subwords/user_symbols", Automaton.of(symbols)) if symbols else None
-        self._normalise = Normaliser(store, model, trie)
+        trie = Trie(ops, "subwords/user_symbols", Automaton.of(symbols)) if symbols else None
+        self._ops, self._normalise = ops, Normaliser(ops, model, trie)
         self._cut = (
-            Unigram(store, model) if model.algorithm == "unigram" else Merges(store, model, trie)
+            Unigram(ops, model) if model.algorithm == "unigram" else Merges(ops, model, trie)
         )
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        text = ByteRows(self._normalise(rows))
+    def __call__(self, rows: Array) -> Array:
+        ops = self._ops
+        text = ByteRows(ops, self._normalise(rows))
         starts, unknown = self._cut(text)
-        return text.insert(" ", tf.boolean_mask(starts, ~(unknown & shifted(unknown, False))))
+        return text.insert(" ", only(ops, starts, ~(unknown & shifted(ops, unknown, False))))
 
 
 class Merges:
     """A BPE model: any two symbols that spell a piece merge, the highest score first."""
 
-    def __init__(self, store: Store, model: SentencePieces, user_symbols: Trie | None) -> None:
+    def __init__(self, ops: GraphText, model: SentencePieces, user_symbols: Trie | None) -> None:
         pieces = model.scores
         rank_of = {
             score: rank for rank, score in enumerate(sorted(set(pieces.values()), reverse=True))
@@ -43,23 +44,25 @@ class Merges:
             for cut in range(1, len(piece))
             if all(len(part) == 1 or part in pieces for part in (piece[:cut], piece[cut:]))
         }
-        self._merger = Merger(store, ranks, "".join(pieces))
+        self._ops, self._merger = ops, Merger(ops, ranks, "".join(pieces))
         known = [symbol in pieces for symbol in self._merger.symbols]
-        self._known = store.variable("subwords/known", np.array([*known, False]))
+        self._known = ops.stored("subwords/known", np.array([*known, False]))
         self._user_symbols = user_symbols
         self._pieces_span_words = any(SPACE_MARK in piece[1:] for piece in pieces)
 
-    def __call__(self, text: ByteRows) -> tuple[Tensor, Tensor]:
+    def __call__(self, text: ByteRows) -> tuple[Array, Array]:
         """The byte at which each piece starts, and whether that piece is unknown."""
-        is_start, frozen = text.starts_character, text.ends_row
+        ops = self._ops
+        is_start: Array = text.starts_character
+        frozen: Array = text.ends_row
         if self._user_symbols:
-            taken = leftmost(text, self._user_symbols.matches(text))
+            taken = leftmost(ops, text, self._user_symbols.matches(text))
             is_start &= ~text.inside(taken.starts, taken.lengths)
             frozen |= text.marks(taken.starts) > 0
         starts_word = text.ends_row
         if not self._pieces_span_words:
-            ahead = tf.pad(text.data, [[0, 2]])
+            ahead = ops.concat([text.data, [0, 0]])
             three_bytes = (ahead[:-2] * 256 + ahead[1:-1]) * 256 + ahead[2:]
-            starts_word |= tf.equal(three_bytes, int.from_bytes(SPACE_MARK.encode(), "big"))
+            starts_word |= ops.equal(three_bytes, int.from_bytes(SPACE_MARK.encode(), "big"))
         starts, ids = self._merger(text, is_start, starts_word, frozen)
-        return starts, ~(tf.gather(self._known, ids) | tf.gather(frozen, starts))
+        return starts, ~(ops.gather(self._known, ids) | ops.gather(frozen, starts))

@@ -6,11 +6,9 @@ from typing import Any, Iterable, NamedTuple
 
 import numpy as np
 
-from ..array_ops import true_at
-from ..compat import Tensor, tf
-from ..loops import Tapes, loop
-from ..store import Store
-from .byte_rows import ByteRows, follow
+from ...ops import Array
+from ..text_ops import GraphText
+from .byte_rows import ByteRows, follow, only
 
 
 class Automaton(NamedTuple):
@@ -34,55 +32,48 @@ class Automaton(NamedTuple):
 
 
 class Matches(NamedTuple):
-    starts: Tensor
-    lengths: Tensor  # in bytes
-    values: Tensor
+    starts: Array
+    lengths: Array  # in bytes
+    values: Array
 
-    def where(self, mask: Tensor) -> Matches:
-        return self.at(true_at(mask))
+    def where(self, ops: GraphText, mask: Array) -> Matches:
+        return self.at(ops, ops.true_at(mask))
 
-    def at(self, indices: Tensor) -> Matches:
-        return Matches(*(tf.gather(part, indices) for part in self))
+    def at(self, ops: GraphText, indices: Array) -> Matches:
+        return Matches(*(ops.gather(part, indices) for part in self))
 
 
 class Trie:
-    def __init__(self, store: Store, name: str, automaton: Automaton) -> None:
+    def __init__(self, ops: GraphText, name: str, automaton: Automaton) -> None:
         edges, targets, self._values = (
-            store.variable(f"{name}/{part}", getattr(automaton, part).astype(np.int32))
+            ops.stored(f"{name}/{part}", getattr(automaton, part).astype(np.int32))
             for part in ("edges", "targets", "values")
         )
-        self._next = store.table(name, tf.cast(edges, tf.int64), tf.cast(targets, tf.int64), -1)
-        self._root = automaton.root
+        self._next = ops.store.table(name, edges, targets, -1)
+        self._ops, self._root = ops, automaton.root
 
     def matches(self, text: ByteRows) -> Matches:
         """Shorter ones first."""
-        tapes = Tapes([tf.int32] * 3)
+        ops = self._ops
 
-        def descend(carried: Any) -> Any:
-            depth, starts, states, flows = carried
-            states = self._next(
-                tf.cast(states * 256 + tf.gather(text.data, starts + depth), tf.int64)
-            )
-            alive = true_at(states >= 0)
-            starts, states = tf.gather(starts, alive), tf.gather(states, alive)
-            reached = [
-                starts,
-                tf.fill(tf.shape(starts), depth + 1),
-                tf.gather(self._values, states),
-            ]
-            return depth + 1, starts, states, tapes.write(flows, depth, reached)
+        def descend(depth: Array, carried: Any) -> Any:
+            starts, states = carried
+            states = self._next(states * 256 + ops.gather(text.data, starts + depth))
+            starts, states = only(ops, starts, states >= 0), only(ops, states, states >= 0)
+            lengths = ops.fill([ops.length(starts)], depth + 1)
+            return (starts, states), [starts, lengths, ops.gather(self._values, states)]
 
-        starts = true_at(text.starts_character)
-        first = (0, starts, tf.fill(tf.shape(starts), self._root), tapes.flows)
-        reached = Matches(*tapes.join(loop(lambda c: tf.size(c[1]) > 0, descend, first)[3]))
-        return reached.where(reached.values >= 0)
+        starts = ops.true_at(text.starts_character)
+        first = (starts, ops.fill([ops.length(starts)], self._root))
+        _, columns = ops.loop(lambda _, c: ops.length(c[0]) > 0, descend, first, [int] * 3)
+        reached = Matches(*columns)
+        return reached.where(ops, reached.values >= 0)
 
 
-def leftmost(text: ByteRows, matches: Matches) -> Matches:
+def leftmost(ops: GraphText, text: ByteRows, matches: Matches) -> Matches:
     """What a scan from the left takes. Of matches with one start, it takes the one listed last."""
-    last = tf.unsorted_segment_max(tf.range(tf.size(matches.starts)), matches.starts, text.size)
-    matches = matches.at(tf.boolean_mask(last, last >= 0))
-    starts_before = tf.cumsum(text.marks(matches.starts), exclusive=True)
-    return matches.at(
-        follow(tf.gather(starts_before, matches.starts + matches.lengths), tf.constant([0]))
-    )
+    last = ops.group_max(ops.range(ops.length(matches.starts)), matches.starts, text.size)
+    matches = matches.at(ops, only(ops, last, last >= 0))
+    starts_before = ops.cumsum(text.marks(matches.starts), exclusive=True)
+    successors = ops.gather(starts_before, matches.starts + matches.lengths)
+    return matches.at(ops, follow(ops, successors, ops.constant([0])))
