@@ -53,11 +53,11 @@ class OnnxNetwork(OnnxArrays):
     def _product(
         self, name: str, kernel: np.ndarray, bias: np.ndarray | None, bounded: bool
     ) -> Function:
-        stored = self.stored(f"{name}/kernel", kernel)
+        matrix = self._writer.stored_factor(f"{name}/kernel", kernel.astype(FLOAT, copy=False))
         if bias is None:
-            return lambda inputs: self._node("MatMul", [inputs, stored])
+            return lambda inputs: self._node("MatMul", [inputs, matrix()])
         stored_bias = self.stored(f"{name}/bias", bias)
-        return lambda inputs: self._node("Gemm", [inputs, stored, stored_bias])
+        return lambda inputs: self._node("Gemm", [inputs, matrix(), stored_bias])
 
     def embedding(self, name: str, matrix: np.ndarray) -> Function:
         for earlier, look_up in self._embeddings:

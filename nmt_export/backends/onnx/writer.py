@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
+import copy
 import itertools
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -42,7 +43,7 @@ class OnnxWriter(Writer):
         self.weights = WeightsFile()
         self.absent = Value(self, "", INT, self.main)  # an optional input that is left out
         self._nodes: dict[Scope, list[Any]] = collections.defaultdict(list)
-        self._constants: list[Any] = []
+        self._constants: dict[Scope, list[Any]] = collections.defaultdict(list)
         self._names = map("v{}".format, itertools.count())
 
     def fresh(self, dtype: Any, name: str | None = None) -> Value:
@@ -50,8 +51,24 @@ class OnnxWriter(Writer):
         return Value(self, name or next(self._names), dtype, self.scope)
 
     def stored(self, name: str, array: np.ndarray) -> Value:
-        self._constants.append(self.weights.add(name, array))
+        self._constants[self.main].append(self.weights.add(name, array))
         return Value(self, name, array.dtype, self.main)
+
+    def stored_factor(self, name: str, matrix: np.ndarray) -> Callable[[], Value]:
+        """A product's matrix, which each subgraph that multiplies by it declares anew.
+
+        ONNX Runtime packs a matrix once, at load, only if it is declared there. Otherwise it does
+        so on every step, which takes as long as the product of a few rows.
+        """
+        tensor, dtype = self.weights.add(name, matrix), matrix.dtype
+
+        def declared_here() -> Value:
+            own = copy.deepcopy(tensor)
+            own.name = f"{name}/{next(self._names)}"
+            self._constants[self.scope].append(own)
+            return self.fresh(dtype, own.name)
+
+        return declared_here
 
     def with_axis(self, values: Value, axis: int) -> Value:
         return self.node("Unsqueeze", [values, [axis]])
@@ -68,8 +85,9 @@ class OnnxWriter(Writer):
         return self.node("Concat", parts, axis=0) if len(parts) > 1 else self.value(parts[0])
 
     def _constant(self, array: np.ndarray) -> str:
-        self._constants.append(numpy_helper.from_array(array, next(self._names)))
-        return self._constants[-1].name
+        tensor = numpy_helper.from_array(array, next(self._names))
+        self._constants[self.main].append(tensor)
+        return tensor.name
 
     def _add(
         self, scope: Scope, op: str, inputs: list[Value], outputs: int, attributes: dict[str, Any]
@@ -81,9 +99,9 @@ class OnnxWriter(Writer):
 
     def named(self, value: Value, name: str | None = None) -> Value:
         """The same under a name of its own, as each output of a graph must have."""
-        copy = self.fresh(value.dtype, name)
-        self._nodes[self.scope].append(helper.make_node("Identity", [value.name], [copy.name]))
-        return copy
+        twin = self.fresh(value.dtype, name)
+        self._nodes[self.scope].append(helper.make_node("Identity", [value.name], [twin.name]))
+        return twin
 
     def as_outputs(self, values: Sequence[Value]) -> list[Value]:
         """A subgraph's outputs must all differ, and be made inside it."""
@@ -101,8 +119,7 @@ class OnnxWriter(Writer):
             if needed.intersection(node.output):
                 nodes.append(node)
                 needed.update(_names_read(node))
-        is_main = self.scope is self.main
-        constants = [tensor for tensor in self._constants if is_main and tensor.name in needed]
+        constants = [tensor for tensor in self._constants[self.scope] if tensor.name in needed]
         return helper.make_graph(nodes[::-1], next(self._names), inputs, outputs, constants)
 
 
