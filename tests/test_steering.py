@@ -142,3 +142,16 @@ def test_a_real_model(form, tmp_path):
             assert tokens[:3] == words[:3] and words[-3] in tokens
             assert " auf einem " not in f" {' '.join(tokens)} "
             assert len(set(trigrams)) == len(trigrams)
+
+
+def test_a_hypothesis_that_lacks_a_term_is_hurried_once_it_is_behind_a_finished_one(form, tmp_path):
+    """Otherwise "b b b ..." would hold a slot up to the output limit, and then be dropped."""
+    chain = {
+        **dict.fromkeys(["<unk>", "</s>", "a"], {"</s>": 0.9, "a": 0.1}),
+        "<s>": {"a": 0.5, "b": 0.5},
+        "b": {"b": 0.99, "a": 0.01},
+    }
+    translator = chain_model(tmp_path, form, chain=chain)
+    (result,) = translator.translate(["a"], require="a", tgt_max_len_infer=60)
+    assert result[0].text == "a" and result[0].score == pytest.approx(np.log(0.5 * 0.9))
+    assert all(beam.score > -1e9 and beam.tokens[-1] == "a" for beam in result)

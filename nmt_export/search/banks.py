@@ -15,6 +15,7 @@ from ..network.output import Logits
 from ..network.ragged import gather_flat, placed
 from ..network.rows import Rows
 from ..text.limits import MAX_PHRASES
+from .beams import Beams
 from .candidates import Candidates, Proposer
 from .phrases import Moves, PhraseTracker, Progress
 from .request import REQUIRED
@@ -44,16 +45,18 @@ class Allocator:
 
     def __call__(
         self,
-        likeliest: Candidates,
         logits: Logits,
-        so_far: Array,
+        beams: Beams,
         progress: Progress,
         moves: Moves,
         rows: Rows,
+        time: Array,
     ) -> Candidates:
-        """Other words in place of the `likeliest`. `progress` and `moves` are the rows'."""
+        """`progress` and `moves` are the rows'."""
         ops, rules, columns = self._ops, self._rules, self._propose.columns
-        pool = self._pool(likeliest, logits, so_far, progress, moves, rows)
+        hurried = self._hurried(beams, progress, rows, time)
+        likeliest = self._propose(logits, ops.where(hurried, -math.inf, beams.log_probs), rows)
+        pool = self._pool(likeliest, logits, beams.log_probs, hurried, progress, moves, rows)
         row, tokens = pool.cells // columns, pool.cells % columns
         sentences = ops.gather(rows.sentences, row)
         met = self._tracker.met_after(progress.take(ops, row), tokens)
@@ -77,32 +80,46 @@ class Allocator:
         log_probs = by_slot(winners.log_probs, -math.inf)
         return Candidates(log_probs, cells % columns, cells // columns, likeliest.end_log_probs)
 
+    def _hurried(self, beams: Beams, progress: Progress, rows: Rows, time: Array) -> Array:
+        """[sentences, beam]: those that may now only take tokens that lead through a phrase.
+
+        A hypothesis that lacks one cannot end, and would ramble on to the output limit. In a full
+        beam it is hurried once it is behind a finished one.
+        """
+        ops = self._ops
+        lacks = ops.gather(self._tracker.unmet(progress, rows.sentences), rows.of_slot)
+        best_finished = ops.max(ops.where(beams.live, -math.inf, beams.scores), 1, keepdims=True)
+        is_behind = beams.log_probs / self._rules.length_penalty(time) < best_finished
+        return lacks & is_behind & (beams.log_probs[:, -1:] > -math.inf)
+
     def _pool(
         self,
         likeliest: Candidates,
         logits: Logits,
         so_far: Array,
+        hurried: Array,
         progress: Progress,
         moves: Moves,
         rows: Rows,
     ) -> Pool:
         """Every possible candidate once, with its highest gain, likeliest first."""
         ops, columns = self._ops, self._propose.columns
-        words = logits.values + self._propose.not_words
         is_real = ops.true_at(likeliest.log_probs > -math.inf)
         best = gather_flat(ops, likeliest.rows * columns + likeliest.tokens, is_real)
-        own_best = ops.range(rows.count) * columns + ops.argmax(words)
+        own_best = ops.range(rows.count) * columns + self._propose.best_of_each(logits, rows)
+        own_best = ops.gather(own_best, ops.true_at(~gather_flat(ops, hurried, rows.slots)))
         needed = ops.equal(moves.roles, REQUIRED) & ~gather_flat(ops, progress.met, moves.pairs)
         gains = ops.where(moves.completes, COMPLETES, ops.where(moves.begins, BEGINS, CONTINUES))
         onward = ops.true_at(needed)
         cells = ops.concat(
             [ops.gather(moves.holders * columns + moves.tokens, onward), best, own_best]
         )
-        no_gains = ops.fill([ops.length(best) + rows.count], 0)
+        no_gains = ops.fill([ops.length(best) + ops.length(own_best)], 0)
         gains = ops.concat([ops.gather(gains, onward), no_gains])
 
         offsets = gather_flat(ops, self._propose.offsets(logits, so_far, rows), rows.slots)
-        log_probs = gather_flat(ops, words, cells) + ops.gather(offsets, cells // columns)
+        log_probs = gather_flat(ops, logits.values, cells) + ops.gather(offsets, cells // columns)
+        log_probs += ops.gather(self._propose.not_words, cells % columns)
         count = ops.length(cells)
         claims = gains * count + ops.range(count)  # of equal cells, the highest claim stays
         _, group = ops.distinct(cells)

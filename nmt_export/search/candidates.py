@@ -38,7 +38,8 @@ class Proposer:
         self._not_words_by_block = ops.reshape(self.not_words, [-1, BLOCK])
         # A block may owe its peak to a token that is not proposed, so take that many more.
         spoilt = len({UNKNOWN_ID // BLOCK, rules.eos // BLOCK})
-        self._kept = rules.width * ops.minimum(self._blocks, 1 + spoilt)
+        self._kept_of_row = ops.minimum(self._blocks, 1 + spoilt)
+        self._kept = rules.width * self._kept_of_row
         self._sentences = rules.sentences
         sentence = ops.range(rules.sentences)[:, None]
         self._first_slot, self._first_kept = sentence * rules.width, sentence * self._kept * BLOCK
@@ -53,8 +54,7 @@ class Proposer:
         ops = self._ops
         by_sentence: list[Size] = [self._sentences, -1]
         offsets = self.offsets(logits, so_far, rows)
-        blocks = ops.reshape(logits.values, [-1, BLOCK])  # [rows * blocks, BLOCK]
-        peaks = ops.reshape(ops.max(blocks, 1), [-1, self._blocks])  # [rows, blocks]
+        blocks, peaks = self._in_blocks(logits)
 
         by_slot = ops.gather(peaks, rows.of_slot) + offsets[:, :, None]  # [sentences, beam, blocks]
         _, kept = ops.top_k(ops.reshape(by_slot, by_sentence), self._kept)  # [sentences, kept]
@@ -73,3 +73,18 @@ class Proposer:
             rows=gather_flat(ops, row, best_block),
             end_log_probs=end_logits + offsets,
         )
+
+    def best_of_each(self, logits: Logits, rows: Rows) -> Array:
+        """[rows]: the likeliest token that is proposed at all."""
+        ops, (blocks, peaks), row = self._ops, self._in_blocks(logits), self._ops.range(rows.count)
+        _, block = ops.top_k(peaks, self._kept_of_row)  # [rows, kept]
+        values = ops.gather(blocks, row[:, None] * self._blocks + block)
+        values += ops.gather(self._not_words_by_block, block)
+        best = ops.argmax(ops.reshape(values, [rows.count, -1]))
+        best_block = gather_flat(ops, block, row * self._kept_of_row + best // BLOCK)
+        return best_block * BLOCK + best % BLOCK
+
+    def _in_blocks(self, logits: Logits) -> tuple[Array, Array]:
+        """[rows * blocks, BLOCK], and their peaks as [rows, blocks]."""
+        blocks = self._ops.reshape(logits.values, [-1, BLOCK])
+        return blocks, self._ops.reshape(self._ops.max(blocks, 1), [-1, self._blocks])

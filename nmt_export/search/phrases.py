@@ -12,7 +12,6 @@ from typing import NamedTuple
 from ..backends.ops import Array, NetworkOps
 from ..network.ragged import gather_flat
 from ..network.rows import Rows
-from . import masks
 from .request import BANNED, NO_PIECE, PREFIX, REQUIRED, PhraseTable
 from .rules import Rules
 from .spelling import WordEdges, first_nodes
@@ -40,6 +39,9 @@ class Moves(NamedTuple):
     begins: Array  # whether it leaves the phrase's start
     completes: Array
 
+    def cells(self, ops: NetworkOps, chosen: Array, columns: Array) -> Array:
+        return ops.gather(self.holders * columns + self.tokens, ops.true_at(chosen))
+
 
 class PhraseTracker:
     def __init__(
@@ -54,6 +56,7 @@ class PhraseTracker:
         self._slot_sentences = ops.range(rules.sentences * rules.width) // rules.width
         self._slot_roles = ops.gather(self._roles, self._slot_sentences)  # [slots, phrases]
         self.is_used = ops.any(numbers > 0)
+        self._bans = ops.any(ops.equal(self._roles, BANNED))
         self.requires = ops.any(ops.equal(self._roles, REQUIRED))
 
     def first(self) -> Progress:
@@ -117,43 +120,49 @@ class PhraseTracker:
         closes = self._ops.gather(self._edges.breaks, tokens)[:, None]
         return progress.met | (progress.pending & closes)
 
-    def lacks(self, progress: Progress, sentences: Array, role: int) -> Array:
-        """[holders]: whether a phrase of this role has yet to be spelled out."""
-        has_role = self._ops.equal(self._ops.gather(self._roles, sentences), role)
-        return self._ops.any(has_role & ~(progress.met | progress.pending), 1)
+    def in_prefix(self, progress: Progress, sentences: Array) -> Array:
+        """[holders]: whether the prefix has yet to be spelled out."""
+        return self._lacks(progress, self._ops.equal(self._roles, PREFIX), sentences)
 
     def unmet(self, progress: Progress, sentences: Array | None = None) -> Array:
-        """[holders], which are by default the slots."""
+        """Likewise it or a required phrase. The holders are by default the slots."""
+        is_wanted = (self._roles > 0) & ~self._ops.equal(self._roles, BANNED)
         sentences = self._slot_sentences if sentences is None else sentences
-        return self.lacks(progress, sentences, PREFIX) | self.lacks(progress, sentences, REQUIRED)
+        return self._lacks(progress, is_wanted, sentences)
+
+    def _lacks(self, progress: Progress, wanted: Array, sentences: Array) -> Array:
+        ops = self._ops
+        return ops.any(ops.gather(wanted, sentences) & ~(progress.met | progress.pending), 1)
 
     def required_count(self, met: Array, sentences: Array) -> Array:
         ops = self._ops
-        required = ops.equal(ops.gather(self._roles, sentences), REQUIRED)
+        required = ops.gather(ops.equal(self._roles, REQUIRED), sentences)
         return ops.sum(ops.cast(required & met, int), 1)
 
-    def narrowed(
-        self, logits: Array, progress: Progress, moves: Moves, rows: Rows, time: Array
+    def banned_cells(
+        self, progress: Progress, moves: Moves, rows: Rows, columns: Array, time: Array
     ) -> Array:
-        """Keep rows to their prefix, from completing a banned phrase, and from ending early."""
-        ops, columns = self._ops, self._ops.length(logits, 1)
-        cells = moves.holders * columns + moves.tokens
-        is_last = time >= gather_flat(ops, self._rules.last_time, rows.sentences)
-        word_is_over = ops.gather(self._edges.ends, moves.tokens) | ops.gather(
-            is_last, moves.holders
-        )
-        banned = ops.true_at(ops.equal(moves.roles, BANNED) & moves.completes & word_is_over)
+        """The tokens that would complete a banned phrase, or end a row that lacks a phrase."""
+        ops = self._ops
         early_ends = ops.true_at(self.unmet(progress, rows.sentences)) * columns + self._rules.eos
-        logits = masks.without(ops, logits, ops.concat([ops.gather(cells, banned), early_ends]))
 
-        in_prefix = self.lacks(progress, rows.sentences, PREFIX)
-        onward = ops.gather(cells, ops.true_at(ops.equal(moves.roles, PREFIX)))
-        logits = self._after_pending(logits, progress, rows)
-        return ops.cond(
-            ops.any(in_prefix), lambda: masks.only(ops, logits, in_prefix, onward), lambda: logits
-        )
+        def completing() -> Array:
+            is_last = time >= gather_flat(ops, self._rules.last_time, rows.sentences)
+            ends_word = ops.gather(self._edges.ends, moves.tokens)
+            word_is_over = ends_word | ops.gather(is_last, moves.holders)
+            banned = ops.equal(moves.roles, BANNED) & moves.completes & word_is_over
+            return moves.cells(ops, banned, columns)
 
-    def _after_pending(self, logits: Array, progress: Progress, rows: Rows) -> Array:
+        return ops.concat([ops.cond(self._bans, completing, lambda: ops.fill([0], 0)), early_ends])
+
+    def waits(self, progress: Progress, rows: Rows) -> Array:
+        """Whether `after_pending` has anything to rule out."""
+        if self._edges.breaks is None:
+            return self._ops.constant(False)
+        roles = self._ops.gather(self._roles, rows.sentences)
+        return self._ops.any(progress.pending & ~self._ops.equal(roles, REQUIRED))
+
+    def after_pending(self, logits: Array, progress: Progress, rows: Rows) -> Array:
         """A prefix ends with a whole word, and a banned word may only be the start of another."""
         ops, breaks = self._ops, self._edges.breaks
         if breaks is None:
@@ -161,8 +170,4 @@ class PhraseTracker:
         roles = ops.gather(self._roles, rows.sentences)
         must_break = ops.any(progress.pending & ops.equal(roles, PREFIX), 1, keepdims=True)
         must_go_on = ops.any(progress.pending & ops.equal(roles, BANNED), 1, keepdims=True)
-        return ops.cond(
-            ops.any(must_break | must_go_on),
-            lambda: ops.where((must_break & ~breaks) | (must_go_on & breaks), -math.inf, logits),
-            lambda: logits,
-        )
+        return ops.where((must_break & ~breaks) | (must_go_on & breaks), -math.inf, logits)

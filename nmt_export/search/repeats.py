@@ -36,22 +36,22 @@ class Repeats:
 
     def penalised(self, logits: Logits, history: History, rows: Rows) -> Logits:
         """A used token's logit falls by the factor, before normalising (Keskar et al., 2019)."""
-        ops, cells = self._ops, self._cells(logits.values, history, rows)
+        ops = self._ops
+        cells = self._cells(history, rows, ops.length(logits.values, 1))
         used = gather_flat(ops, logits.values, cells)
         factors = ops.gather(self._penalties, rows.sentences)[:, None]
         lowered = ops.where(used < 0.0, used * factors, used / factors)
         cells, lowered = ops.reshape(cells, [-1]), ops.reshape(lowered, [-1])
         return logits_of(ops, [masks.with_cells(ops, logits.values, cells, lowered)])
 
-    def narrowed(self, logits: Array, history: History, rows: Rows, exempt: Array) -> Array:
-        """Rule out each token that has followed the last n - 1 tokens before, unless `exempt`."""
+    def banned_cells(self, history: History, rows: Rows, columns: Array, exempt: Array) -> Array:
+        """Each token that has followed the last n - 1 tokens before, unless the row is `exempt`."""
         ops = self._ops
         sizes = ops.where(exempt, 0, ops.gather(self._sizes, rows.sentences))[:, None]
         repeats = (sizes > 0) & (ops.gather(history.echoes, rows.slots) >= sizes - 1)
-        cells = gather_flat(ops, self._cells(logits, history, rows), ops.true_at(repeats))
-        return masks.without(ops, logits, cells)
+        return gather_flat(ops, self._cells(history, rows, columns), ops.true_at(repeats))
 
-    def _cells(self, logits: Array, history: History, rows: Rows) -> Array:
+    def _cells(self, history: History, rows: Rows, columns: Array) -> Array:
         """[rows, time]"""
-        first_cells = self._ops.range(rows.count)[:, None] * self._ops.length(logits, 1)
+        first_cells = self._ops.range(rows.count)[:, None] * columns
         return first_cells + self._ops.gather(history.tokens, rows.slots)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from typing import NamedTuple
 
 from ..backends.ops import Array, NetworkOps
@@ -14,7 +16,7 @@ from .banks import Allocator
 from .beams import Beams, Guide, Outcome, last_log_probs, own_slots
 from .candidates import Candidates
 from .hypotheses import NO_TOKEN
-from .phrases import PhraseTracker, Progress
+from .phrases import Moves, PhraseTracker, Progress
 from .repeats import History, Repeats
 from .request import PREFIX, Request
 from .rules import Rules
@@ -72,34 +74,59 @@ class Steering(Guide):
         self, state: Steered, logits: Logits, beams: Beams, rows: Rows, time: Array
     ) -> Candidates:
         """A ruled-out token's probability is not shared out: the others keep their own."""
-        ops, phrases, repeats = self._ops, self._phrases, self._repeats
-        values, log_totals = ops.cond(
-            repeats.penalises,
-            lambda: repeats.penalised(logits, state.history, rows),
-            lambda: logits,
-        )
+        ops, phrases = self._ops, self._phrases
         progress = state.progress.take(ops, rows.slots)
         moves = phrases.moves(progress, rows.sentences)
-
-        def without_repeats(values: Array) -> Array:
-            in_prefix = phrases.lacks(progress, rows.sentences, PREFIX)
-            return repeats.narrowed(values, state.history, rows, exempt=in_prefix)
-
-        rules_in_order = [
-            (phrases.is_used, lambda values: phrases.narrowed(values, progress, moves, rows, time)),
-            (repeats.bans, without_repeats),
-            (self._sampler.is_used, lambda values: self._sampler.narrowed(values, rows, time)),
-            (self._scoring, lambda values: self._forced(values, rows, time)),
-        ]
-        for is_used, narrowed in rules_in_order:
-            values = ops.cond(is_used, lambda: narrowed(values), lambda: values)  # noqa: B023
-
-        allowed = Logits(values, log_totals)
-        likeliest = self._propose(allowed, beams.log_probs, rows)
+        allowed = self._allowed(logits, state.history, progress, moves, rows, time)
         return ops.cond(
             phrases.requires,
-            lambda: self._allocate(likeliest, allowed, beams.log_probs, progress, moves, rows),
-            lambda: likeliest,
+            lambda: self._allocate(allowed, beams, progress, moves, rows, time),
+            lambda: self._propose(allowed, beams.log_probs, rows),
+        )
+
+    def _allowed(
+        self,
+        logits: Logits,
+        history: History,
+        progress: Progress,
+        moves: Moves,
+        rows: Rows,
+        time: Array,
+    ) -> Logits:
+        ops, phrases, repeats = self._ops, self._phrases, self._repeats
+        columns, in_prefix = self._propose.columns, phrases.in_prefix(progress, rows.sentences)
+        repeated = ops.cond(
+            repeats.bans,
+            lambda: repeats.banned_cells(history, rows, columns, exempt=in_prefix),
+            lambda: ops.fill([0], 0),
+        )
+        banned = ops.concat([phrases.banned_cells(progress, moves, rows, columns, time), repeated])
+
+        def along_prefix(values: Array) -> Array:
+            onward = moves.cells(ops, ops.equal(moves.roles, PREFIX), columns)
+            return masks.only(ops, values, in_prefix, onward)
+
+        of_whole_rows = [
+            (phrases.waits(progress, rows), lambda v: phrases.after_pending(v, progress, rows)),
+            (ops.any(in_prefix), along_prefix),
+            (self._sampler.is_used, lambda v: self._sampler.narrowed(v, rows, time)),
+            (self._scoring, lambda v: self._forced(v, rows, time)),
+        ]
+
+        def by_every_rule() -> Logits:
+            values, log_totals = ops.cond(
+                repeats.penalises, lambda: repeats.penalised(logits, history, rows), lambda: logits
+            )
+            values = masks.without(ops, values, banned)
+            for is_used, narrowed in of_whole_rows:
+                values = ops.cond(is_used, lambda: narrowed(values), lambda: values)  # noqa: B023
+            return Logits(values, log_totals)
+
+        # In ONNX even a branch that leaves the logits alone copies them, so most steps skip all.
+        return ops.cond(
+            functools.reduce(operator.or_, (used for used, _ in of_whole_rows), repeats.penalises),
+            by_every_rule,
+            lambda: logits._replace(values=masks.without(ops, logits.values, banned)),
         )
 
     def _forced(self, logits: Array, rows: Rows, time: Array) -> Array:
