@@ -26,12 +26,12 @@ class Rows:
 
     def times_own(self, by_row: Array, by_sentence: Array, transpose: bool = False) -> Array:
         """Each row times its sentence's matrix: [rows, m] and [sentences, m, n] to [rows, n]."""
-        ops = self._ops
+        ops, columns = self._ops, self._ops.length(by_sentence, 1 if transpose else 2)
 
         def by_slots(matrices: Array, rows: Array, slots: Array) -> Array:
             by_slot = ops.gather(by_row, rows)  # [sentences, beam, m]
             products = ops.matmul(by_slot, matrices, transpose, stacks=True)
-            return ops.gather(ops.reshape(products, [-1, ops.length(products, 2)]), slots)
+            return ops.gather(ops.reshape(products, [-1, columns]), slots)
 
         if not ops.slices_are_views:
             return by_slots(by_sentence, self.of_slot, self.slots)

@@ -26,7 +26,7 @@ except ImportError as error:
         "folder: pip install '.[onnx]'"
     ) from error
 
-FEWEST_SLOTS, SLOTS_PER_THREAD = 32, 160  # sentences × beam, of one share
+FEWEST_SLOTS, SLOTS_PER_THREAD = 20, 160  # sentences × beam, of one share
 _OUTPUTS = (
     *("ids", "lengths", "finished", "scores", "log_probs", "token_log_probs"),
     *("attended", "attention", "unknown_phrase", "unmet"),
