@@ -30,6 +30,12 @@ feeds = {"source_ids": ids, "source_lengths": (ids > 0).sum(1)}
 found = onnxruntime.InferenceSession(sys.argv[1]).run(["ids", "scores"], feeds)
 json.dump([array.tolist() for array in found], sys.stdout)
 """
+PRODUCTS_OF_ONES = """
+import sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+ones = [numpy.ones((rows, int(sys.argv[2])), "f") for rows in (1, 7)]
+print([row.tolist() for rows in ones for row in session.run(None, {"rows": rows})[0]])
+"""
 
 
 def test_the_docs_example_needs_onnxruntime_alone(demo_onnx):
@@ -176,16 +182,28 @@ def test_int8_on_a_cpu_without_vnni(loaded_as):
     np.testing.assert_allclose(emulated[1], native[1], 0, 1e-4)
 
 
-def test_int8_products_cannot_saturate():
-    """Holds on any CPU, where the comparison above needs one with VNNI to fail."""
-    from nmt_export.backends.onnx.graph import Writer
+def test_int8_products_do_not_saturate_without_vnni(tmp_path):
+    """The largest inputs, where the comparison above would need a CPU with VNNI to fail."""
+    if not shutil.which("qemu-x86_64"):
+        pytest.skip("needs qemu-x86_64")
+    import onnx
 
-    from nmt_export.backends.onnx.int8 import Int8Network
+    from nmt_export.backends.onnx.int8 import Int8Network, quantized_kernel
+    from nmt_export.backends.onnx.writer import OnnxWriter, described
 
-    writer = Writer()
-    Int8Network(writer).linear("layer", np.random.RandomState(0).randn(64, 8))
-    largest = np.abs(writer.weights._arrays["layer/kernel"].astype(int)).max()
-    assert 2 * 255 * largest < 2**15 < 2 * 255 * (largest + 2)
+    writer, kernel = OnnxWriter(), np.random.RandomState(0).randn(1027, 40)
+    rows = writer.fresh(np.float32, "rows")
+    product = Int8Network(writer).linear("layer", kernel, bounded=True)(rows)
+    graph = writer.graph([described(rows)], [described(product)])
+    opsets = [onnx.helper.make_opsetid(*opset) for opset in (("", 18), ("com.microsoft", 1))]
+    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    writer.weights.write(tmp_path / "weights.bin")
+
+    command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", PRODUCTS_OF_ONES]
+    found = json.loads(run(*command, tmp_path / "model.onnx", len(kernel))[0])
+    integers, scales = quantized_kernel(kernel)
+    np.testing.assert_allclose(found, [integers.sum(0) * scales] * 8, 0, 1e-4)
 
 
 def test_long_words_are_cut_exactly_unless_the_row_is_too_long_anyway():
