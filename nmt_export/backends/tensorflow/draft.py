@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import shutil
 from pathlib import Path
@@ -38,7 +39,8 @@ class Draft:
             if node.op == "PlaceholderWithDefault"
             and node.name.startswith(contract.OPTION_SCOPE + "/")
         ]
-        session = cpu_session(imported(self._graph_def))
+        # Importing fills in default attributes, the newer of which 1.15 would refuse.
+        session = cpu_session(imported(copy.deepcopy(self._graph_def)))
         self.servable = Servable(session, self._signature_defs(-1))
         self.checksums: dict[str, tuple[Any, ...]] = {}
         for arrays in store.drain():
