@@ -136,14 +136,15 @@ def cli(*arguments, **keywords):
     return output, errors
 
 
-def run_plainly(python, version_dir, inputs, signature="serving_default"):
-    """Outputs in a process that imports only tensorflow, by each way of loading."""
+def run_plainly(python, version_dir, inputs, signature="serving_default", eager=False):
+    """Outputs in a process that imports only tensorflow, by way of loading. `eager` is slow."""
     inputs = inputs if isinstance(inputs, dict) else {"seq_input": inputs}
     output, _ = run(
         python,
         HELPERS / "plain_client.py",
         version_dir,
         signature,
+        *["eager"] * eager,
         stdin=json.dumps(inputs).encode(),
     )
     return json.loads(output)

@@ -20,11 +20,18 @@ def test_decoding_examples(arguments, shown, demo_export):
     assert result.output == shown
 
 
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", PAGES[path.resolve()], re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
     assert len(EXAMPLES) > 8
     for path, text in PAGES.items():
-        for link in re.findall(r"[^\"]\]\((?!http)([^)#]+)", text):
-            assert (path.parent / link).exists(), f"{path.name}: {link}"
+        for file, anchor in re.findall(r"[^\"]\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = path.parent / file if file else path
+            assert target.exists(), f"{path.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{path.name}: {file}#{anchor}"
 
 
 def undocumented(flags, text):

@@ -86,9 +86,9 @@ def test_with_tensorflow_alone(demo_export, loaded_as, python):
     options = [text for text in MIXED if len(text) < 1000]
     inputs = {"seq_input": [SENTENCE] * len(options), "options": options}
     wanted = open_export(loaded_as("saved_model", "demo", spm_model=DEMO / "spm.model").path)
-    for outputs in run_plainly(python, demo_export, inputs, "guided").values():
-        assert outputs["beams"] == wanted.call("guided", inputs)["beams"].tolist()
-        assert outputs["status"] == [MIXED[text] for text in options]
+    outputs = run_plainly(python, demo_export, inputs, "guided")["session"]
+    assert outputs["beams"] == wanted.call("guided", inputs)["beams"].tolist()
+    assert outputs["status"] == [MIXED[text] for text in options]
 
 
 def test_options_need_a_row_for_each_sentence(demo):

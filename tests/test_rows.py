@@ -32,11 +32,15 @@ def servable(exported, form):
     order=st.randoms(),
     shortest=st.sampled_from([0, 0, 60]),
 )
-def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, order, shortest):
+def test_a_row_is_the_same_alone_and_in_any_batch(
+    name, form, loaded, batch, copies, order, shortest
+):
+    # TensorFlow rounds a product by its number of rows, and a run that is forced far past its end
+    # magnifies that. ONNX Runtime does not, so it shows that the search itself adds no difference.
+    rounds_by_batch = form == "saved_model"
     options = {
         "length_penalty_weight": 0.7,
-        # A forced run repeats itself, and near-ties at the beam's edge may then fall either way.
-        "beam_width": 1 if shortest else 4,
+        "beam_width": 1 if shortest and rounds_by_batch else 4,
         "min_length": shortest,
         "detailed": True,
     }
@@ -49,9 +53,9 @@ def test_a_row_is_the_same_alone_and_in_any_batch(name, loaded, batch, copies, o
             assert tokens_of([result]) == tokens_of([alone[row]])
             assert result.status == alone[row].status
             for beam, own in zip(result, alone[row]):
-                # Forced far past its end, a model magnifies rounding; scores cover those steps.
-                early, alike = beam.token_log_probs[:32], own.token_log_probs[:32]
-                assert early == pytest.approx(alike, abs=1e-4)
+                steps = slice(32 if rounds_by_batch else None)
+                wanted = pytest.approx(own.token_log_probs[steps], abs=1e-4)
+                assert beam.token_log_probs[steps] == wanted
 
 
 @pytest.mark.parametrize(

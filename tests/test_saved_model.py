@@ -51,7 +51,7 @@ def meta_graph(version_dir):
 @pytest.mark.parametrize("python", [sys.executable, *other_pythons()])
 def test_it_runs_with_tensorflow_alone(moved, python):
     """Also serving#775 and #1196, addons#1893 and tensorflow#17124."""
-    answers = run_plainly(python, moved, SENTENCES)
+    answers = run_plainly(python, moved, SENTENCES, eager=True)
     by_name = np.transpose(answers.pop("by_name"), [1, 2, 0])  # from [time, batch, beam]
     assert [[" ".join(t for t in beam if t != "</s>") for beam in row] for row in by_name] == [
         r["tokens"] for r in RESULTS
@@ -108,7 +108,7 @@ def test_the_cpp_loader(moved):
 
 
 @pytest.mark.skipif(not tensorflow.executing_eagerly(), reason="needs TensorFlow 2")
-def test_eager_signatures_and_two_models_in_one_process(moved, exported):
+def test_eager_signatures_and_two_models_in_one_process(exported):
     paths = {name: exported(name) for name in ("luong", "batch-major-zero-state")}  # equal shapes
     models = {name: tensorflow.saved_model.load(path) for name, path in paths.items()}
     for name, model in models.items():
@@ -117,13 +117,12 @@ def test_eager_signatures_and_two_models_in_one_process(moved, exported):
             "scores"
         ]
         np.testing.assert_allclose(scores[0], answers["runs"][1]["results"][0]["scores"], 0, 1e-3)
-    demo = tensorflow.saved_model.load(str(moved))
-    scored = demo.signatures["score"](
-        seq_input=tf.constant(SENTENCES), seq_target=tf.constant(BEST)
-    )
-    np.testing.assert_allclose(
-        scored["log_probs"], [result["log_probs"][0] for result in RESULTS], 0, 1e-3
-    )
+    signatures, answers = models["luong"].signatures, expected(MODELS["luong"])
+    source, wanted = tf.constant(answers["sources"][:1]), answers["runs"][1]["results"][0]
+    scored = signatures["score"](seq_input=source, seq_target=tf.constant(wanted["beams"][:1]))
+    np.testing.assert_allclose(scored["log_probs"], wanted["log_probs"][:1], 0, 1e-3)
+    guided = signatures["guided"](seq_input=source, options=tf.constant(["prefix=das kind"]))
+    assert guided["seq_output"].numpy()[0].startswith(b"das kind ")
 
 
 def test_core_ops_only_and_nothing_outside(moved):

@@ -3,6 +3,7 @@
 forked_exports.py kill|race MODEL_DIR BASE COUNT
 """
 
+import gc
 import os
 import random
 import signal
@@ -11,8 +12,22 @@ import time
 
 import nmt_export
 import nmt_export.exports.exporter
+from nmt_export.backends.tensorflow.build import build
+from nmt_export.exports import preparing
+from nmt_export.exports.blueprint import Blueprint
+from nmt_export.reader.ensemble import read_models
+from nmt_export.reader.flags import ReadFlags
+from nmt_export.reader.run import locate
+from nmt_export.text.flags import TextFlags
 
 mode, model_dir, base, count = sys.argv[1:]
+
+# Built here, where no session has run yet, the graph is there for every child.
+reading, _, networks = read_models(locate(model_dir, ReadFlags()))
+side = preparing.text_side(reading.text, reading.subwords, reading.languages, TextFlags())
+built = build(Blueprint(networks, side))
+preparing.build = lambda _: built
+gc.freeze()  # or each child would walk through, and so copy, all of TensorFlow's objects
 
 
 def start(**flags):
