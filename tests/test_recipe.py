@@ -210,6 +210,7 @@ def test_words_get_their_usual_case_inside_sentences(tmp_path):
     found = rewritten("( der hund und ein t-shirt ) . iphone . ungewusstes", recipe.detokenize)
     assert found == "(Der Hund und ein T-Shirt). iPhone. Ungewusstes"
     assert "usual case of 3 words" in recipe.description
+    assert "--recase_from" in recipe_for().description and "--recase" not in recipe.description
 
 
 def test_counting_for_case_forgets_rare_words_to_bound_its_memory(monkeypatch):

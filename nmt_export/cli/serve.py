@@ -74,7 +74,10 @@ def serve(
     port: int | None,
     **flags: Any,
 ) -> None:
-    """Serve the newest version in BASE with TensorFlow Serving's REST and gRPC protocols."""
+    """Serve exports over REST and gRPC, with a page to try them.
+
+    The newest version in BASE is served, with TensorFlow Serving's protocols.
+    """
     if [base, model_base_path, model_config_file].count(None) != 2:
         raise OptionError("name what to serve once: as BASE, or with --model_config_file.")
     if model_config_file is not None and model_name is not None:

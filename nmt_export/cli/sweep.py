@@ -38,9 +38,10 @@ if TYPE_CHECKING:
 @declared(TextFlags)
 @declared(ReadFlags, without=(*NOT_FOR_SWEEPS, "ckpt", "average_last"))
 def sweep(runs_dir: str, export_path: str, **flags: Any) -> None:
-    """Export every run below RUNS_DIR with every combination of flags, and rank the exports.
+    """Export many runs with many flags, and say which to ship.
 
-    Checkpoints, decoding options and formats take comma lists, as in --beam_width=2,5 or
+    Every run below RUNS_DIR is exported with every combination of flags. Checkpoints, decoding
+    options and formats take comma lists, as in --beam_width=2,5 or
     --shortlist_prefix=none,data/train.
     """
     from ..sweeping import tables
@@ -63,6 +64,8 @@ def _show_outcome(result: SweepResult) -> None:
 
     if result.scoring:
         click.echo(f"\nBLEU signature: {result.scoring.bleu_signature}")
+    elif result.variants:
+        click.echo("\nTo rank them, add a dev set: --inference_input_file, --inference_ref_file.")
     click.echo(f"\nResults: {result.base / reports.PAGE_FILE}, .csv and .json")
     for label, command in configs.serving_all(result).items():
         click.echo(f"{label}: {command}")

@@ -152,6 +152,8 @@ def _describe(source: Conventions, target: Conventions, recasing: Table | None) 
     steps_in, steps_out = _step_names(source), _step_names(target)
     if recasing:
         steps_out.append(f"with the usual case of {len(recasing.words):,} words")
+    elif target.case == LOWER:
+        steps_out.append("which --recase_from would undo")
     if not steps_in and not steps_out:
         return ""
     sides = (("source", source, steps_in), ("target", target, steps_out))
