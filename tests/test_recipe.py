@@ -12,7 +12,7 @@ from nmt_export.errors import OptionError
 from nmt_export.text import casing
 from nmt_export.text.flags import TextFlags
 from nmt_export.text.inference import infer_recipe
-from nmt_export.text.recipe import Recipe, Rule, rewritten
+from nmt_export.text.recipe import Recipe, Rule, all_rewritten
 from nmt_export.text.subwords import BpeCodes
 from nmt_export.text.vocabularies import Text
 
@@ -38,6 +38,10 @@ def recipe_for(source=LOWER, target=LOWER, suffixes=("en", "de"), option="", cod
     vocabularies = [["<unk>", "<s>", "</s>", *words.split()] for words in (source, target)]
     text = Text(*vocabularies, "<s>", "</s>", option, "@@", False, 50)
     return infer_recipe(text, codes, suffixes, TextFlags(**flags))
+
+
+def rewritten(text, steps):
+    return all_rewritten([text], steps)[0]
 
 
 def tokens(preparation, line):
@@ -135,7 +139,7 @@ def test_every_rule_means_the_same_to_re2():
         return [tf.strings.regex_replace(fed, rule.pattern, rule.replacement) for rule in rules]
 
     for rule, found in zip(rules, evaluate(by_re2)):
-        assert [row.decode() for row in found] == [rule(row) for row in rows], rule
+        assert [row.decode() for row in found] == list(rule.on_each(rows)), rule
 
 
 def test_a_recipe_survives_json():

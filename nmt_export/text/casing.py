@@ -8,7 +8,7 @@ from typing import Callable, Collection, Iterable, Mapping, Sequence
 
 from .conventions import ANY_ESCAPE
 from .patterns import CUT, DROP_KEEP, KEEP
-from .recipe import Rule, Steps, Table, rewritten
+from .recipe import Rule, Steps, Table, all_rewritten
 
 MOST_COUNTED = 500_000  # different words held at once while counting
 MOST_RECASED = 200_000
@@ -63,8 +63,9 @@ def usual_case(lines: Iterable[str], tokenize: Steps, vocabulary: Collection[str
     A model of subwords can write any word, and has no `vocabulary` here.
     """
     forms: Counter[str] = Counter()
-    for word, count in _inner_words(lines).items():
-        for form in {word, *rewritten(word, tokenize).split()}:  # "St." may keep its stop
+    counts = _inner_words(lines)
+    for (word, count), tokens in zip(counts.items(), all_rewritten(counts, tokenize)):
+        for form in {word, *tokens.split()}:  # "St." may keep its stop
             if vocabulary is None or form.lower() in vocabulary:
                 forms[form] += count
     usual: dict[str, str] = {}

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import json
 from dataclasses import dataclass
-from typing import Any, Mapping, Sequence, Union
+from typing import Any, Iterable, Mapping, Sequence, Union
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Rule:
     pattern: str
     replacement: str
 
-    def __call__(self, text: str) -> str:
-        return compiled(self.pattern).sub(self.replacement, text)
+    def on_each(self, texts: Iterable[str]) -> Iterable[str]:
+        return map(functools.partial(compiled(self.pattern).sub, self.replacement), texts)
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,18 @@ class Table:
 
     words: Mapping[str, str]
 
-    def __call__(self, text: str) -> str:
-        return " ".join(self.words.get(word, word) for word in text.split(" ") if word)
+    def on_each(self, texts: Iterable[str]) -> Iterable[str]:
+        split = (list(filter(None, text.split(" "))) for text in texts)
+        return (" ".join(map(self.words.get, words, words)) for words in split)
 
 
 Steps = Sequence[Union[Rule, Table]]
 
 
-def rewritten(text: str, steps: Steps) -> str:
+def all_rewritten(texts: Iterable[str], steps: Steps) -> list[str]:
     for step in steps:
-        text = step(text)
-    return text
+        texts = list(step.on_each(texts))
+    return list(texts)
 
 
 @dataclass(frozen=True)

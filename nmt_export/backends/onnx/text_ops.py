@@ -7,7 +7,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from ...text.recipe import Steps, compiled, rewritten
+from ...text.recipe import Steps, all_rewritten, compiled
 
 DTYPES = {int: np.int64, float: np.float32, bool: np.bool_, str: object}
 
@@ -104,7 +104,7 @@ class EagerText:
         return as_strings(values)
 
     def rewriter(self, name: str, steps: Steps) -> Callable[[Any], Any]:
-        return lambda strings: as_strings([rewritten(string, steps) for string in strings])
+        return lambda strings: as_strings(all_rewritten(strings, steps))
 
     def replace(self, strings: Any, pattern: str, replacement: str) -> Any:
         replace = compiled(pattern).sub
