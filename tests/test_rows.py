@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 import nmt_export
 from nmt_export.exports.opened import open_export
 
-from support import CORPUS, DEMO, MODELS, expected, lines, tokens_of
+from support import CORPUS, DEMO, MODELS, copy_model, edit_hparams, expected, lines, tokens_of
 
 words = st.sampled_from([*lines(MODELS["luong"] / "vocab.en"), "unheard-of"])
-sentences = st.lists(words, max_size=30).map(" ".join)
 SENTENCE = "the red man likes an old cat often ."
 
 
@@ -25,37 +24,37 @@ def servable(exported, form):
     )
 
 
-@pytest.mark.parametrize("name", ["iwslt15", "gnmt-v2", "plain-gru-1layer", "tf12-reversed"])
-@given(
-    batch=st.lists(sentences, min_size=1, max_size=6),
-    copies=st.sampled_from([1, 12]),
-    order=st.randoms(),
-    shortest=st.sampled_from([0, 0, 60]),
-)
-def test_a_row_is_the_same_alone_and_in_any_batch(
-    name, form, loaded, batch, copies, order, shortest
-):
-    # TensorFlow rounds a product by its number of rows, and a run that is forced far past its end
-    # magnifies that. ONNX Runtime does not, so it shows that the search itself adds no difference.
-    rounds_by_batch = form == "saved_model"
+@pytest.fixture(scope="module", params=["iwslt15", "gnmt-v2", "plain-gru-1layer", "tf12-reversed"])
+def of_short_limits(request, form, tmp_path_factory):
+    """Each row's output limit is twice its own length."""
+    folder = copy_model(request.param, tmp_path_factory.mktemp("limits") / "run")
+    edit_hparams(folder, tgt_max_len=1)
+    return nmt_export.load(nmt_export.export(folder, format=form))
+
+
+@given(data=st.data(), copies=st.sampled_from([1, 12]), shortest=st.sampled_from([0, 0, 60]))
+def test_a_row_is_the_same_alone_and_in_any_batch(of_short_limits, form, data, copies, shortest):
+    # TensorFlow rounds a product by its number of rows, which a model magnifies when it is forced
+    # on for dozens of steps. ONNX Runtime does not, so the long forced runs are made there.
+    most_words = 8 if shortest and form == "saved_model" else 30
+    sentences = st.lists(words, max_size=most_words).map(" ".join)
+    batch = data.draw(st.lists(sentences, min_size=1, max_size=6))
     options = {
         "length_penalty_weight": 0.7,
-        "beam_width": 1 if shortest and rounds_by_batch else 4,
+        "beam_width": 4,
         "min_length": shortest,
         "detailed": True,
     }
-    alone = {row: loaded(name).translate([row], **options)[0] for row in batch}
-    rows = order.sample(batch * copies, len(batch) * copies)
-    for row, result in zip(rows, loaded(name).translate(rows, **options)):
+    alone = {row: of_short_limits.translate([row], **options)[0] for row in batch}
+    rows = data.draw(st.permutations(batch * copies))
+    for row, result in zip(rows, of_short_limits.translate(rows, **options)):
         scores = [beam.score for beam in alone[row]]
         assert [beam.score for beam in result] == pytest.approx(scores, abs=1e-4)
-        if min(-np.diff(scores), default=1) > 1e-4:  # near-ties may trade places
+        if min(-np.diff(scores)) > 1e-4:  # near-ties may trade places
             assert tokens_of([result]) == tokens_of([alone[row]])
             assert result.status == alone[row].status
             for beam, own in zip(result, alone[row]):
-                steps = slice(32 if rounds_by_batch else None)
-                wanted = pytest.approx(own.token_log_probs[steps], abs=1e-4)
-                assert beam.token_log_probs[steps] == wanted
+                assert beam.token_log_probs == pytest.approx(own.token_log_probs, abs=1e-4)
 
 
 @pytest.mark.parametrize(

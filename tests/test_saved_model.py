@@ -119,10 +119,10 @@ def test_eager_signatures_and_two_models_in_one_process(exported):
         np.testing.assert_allclose(scores[0], answers["runs"][1]["results"][0]["scores"], 0, 1e-3)
     signatures, answers = models["luong"].signatures, expected(MODELS["luong"])
     source, wanted = tf.constant(answers["sources"][:1]), answers["runs"][1]["results"][0]
-    scored = signatures["score"](seq_input=source, seq_target=tf.constant(wanted["beams"][:1]))
+    scored = signatures["score"](seq_input=source, seq_target=tf.constant(wanted["tokens"][:1]))
     np.testing.assert_allclose(scored["log_probs"], wanted["log_probs"][:1], 0, 1e-3)
-    guided = signatures["guided"](seq_input=source, options=tf.constant(["prefix=das kind"]))
-    assert guided["seq_output"].numpy()[0].startswith(b"das kind ")
+    guided = signatures["guided"](seq_input=source, options=tf.constant(["prefix=das Kind"]))
+    assert guided["seq_output"].numpy()[0].startswith(b"das Kind ")
 
 
 def test_core_ops_only_and_nothing_outside(moved):
