@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import shutil
 import sys
@@ -72,6 +73,37 @@ def test_the_file_is_valid_and_the_formats_have_the_same_outputs(demo_onnx, demo
                 assert ours[key].tolist() == theirs[key].tolist()
 
 
+def test_only_the_packed_file_has_weights_in_subgraphs(loaded_as):
+    """onnxruntime-web cannot load those, and ONNX Runtime packs no others."""
+    import onnx
+
+    def products(graph):
+        """For each product with a stored matrix, whether its own graph declares that."""
+        declared = {tensor.name for tensor in graph.initializer}
+        for node in graph.node:
+            if node.input[1:] and "kernel" in node.input[1]:
+                yield node.input[1] in declared
+            for attribute in node.attribute:
+                yield from products(attribute.g)
+
+    for flags in ({}, INT8):
+        folder = loaded_as("onnx", "nas", **flags).path
+        plain, packed = (
+            list(products(onnx.load(folder / name, load_external_data=False).graph))
+            for name in ("model.onnx", "packed.onnx")
+        )
+        assert len(plain) == len(packed) > 8 and all(packed) and not any(plain)
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_an_export_of_links_loads(demo_onnx, link, tmp_path):
+    """Sweeps share weights by hard links, and model caches keep symbolic ones."""
+    own = shutil.copytree(demo_onnx, tmp_path / "own")
+    linked = shutil.copytree(own, tmp_path / "1", copy_function=link)
+    (result,) = nmt_export.load(linked).translate(["A child sees the book."])
+    assert result.text == "Ein Kind sieht das Buch."
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_any_number_of_threads(loaded_as, threads):
     int8, sources = loaded_as("onnx", "nas", **INT8), lines(CORPUS / "test.en")
@@ -116,6 +148,7 @@ def reorder_the_vocabulary(folder):
     [
         (flip_a_byte("weights.bin"), "weights are not the checkpoint's"),
         (flip_a_byte("model.onnx"), "model.onnx is not as it was written"),
+        (flip_a_byte("packed.onnx"), "packed.onnx is not as it was written"),
         (reorder_the_vocabulary, r"probe \d scores"),
         (lambda folder: shutil.rmtree(folder / "assets"), "does not run"),
     ],

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 MODEL_FILE = "saved_model.pb"
 ONNX_FILE = "model.onnx"
+ONNX_PACKED_FILE = "packed.onnx"
 ONNX_WEIGHTS_FILE = "weights.bin"
 SIZES_FILE = manifest.FILE.with_name("sizes.json")
 MAX_VERSION = 2**63 - 1

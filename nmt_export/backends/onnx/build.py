@@ -8,6 +8,7 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from ...exports.blueprint import Blueprint
+from ...exports.repository import ONNX_FILE, ONNX_PACKED_FILE
 from ...network.ragged import Ragged, highest
 from ...options import Decoding
 from ...search.request import NO_PIECE, SEARCH_OPTIONS, PhraseTable, Request, RowOptions
@@ -16,6 +17,7 @@ from ...version import __version__
 from ..graph import Value
 from .int8 import Int8Network
 from .network_ops import OnnxNetwork
+from .packing import with_local_matrices
 from .writer import OnnxWriter, described
 
 _OPSETS = {"": 18, "com.microsoft": 1}
@@ -105,8 +107,8 @@ class Built:
             with_attention=optional["with_attention"],
         )
 
-    def serialized(self, decoding: Decoding) -> bytes:
-        """With these options as the defaults of their inputs."""
+    def files(self, decoding: Decoding) -> dict[str, bytes]:
+        """By name, with these options as the defaults of their inputs."""
         model = helper.make_model(
             self._graph,
             ir_version=_IR_VERSION,
@@ -119,4 +121,5 @@ class Built:
             array = np.asarray(default)
             array = array.astype(np.float32) if array.dtype.kind == "f" else array
             model.graph.initializer.append(numpy_helper.from_array(array, name))
-        return model.SerializeToString(deterministic=True)
+        models = {ONNX_FILE: model, ONNX_PACKED_FILE: with_local_matrices(model)}
+        return {name: each.SerializeToString(deterministic=True) for name, each in models.items()}

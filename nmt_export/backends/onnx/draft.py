@@ -8,7 +8,7 @@ from typing import Callable
 from ...errors import VerificationError, listing
 from ...exports.blueprint import Blueprint
 from ...exports.manifest import Manifest
-from ...exports.repository import ONNX_FILE, ONNX_WEIGHTS_FILE
+from ...exports.repository import ONNX_WEIGHTS_FILE
 from ...exports.sharing import share
 from . import assets
 from .build import Built
@@ -19,7 +19,8 @@ class OnnxDraft:
         self._built, self._text_side = Built(blueprint, is_int8), blueprint.text_side
 
     def write(self, folder: Path, manifest: Manifest, same_weights: Path | None) -> None:
-        (folder / ONNX_FILE).write_bytes(self._built.serialized(manifest.options))
+        for name, content in self._built.files(manifest.options).items():
+            (folder / name).write_bytes(content)
         if same_weights:
             share(same_weights / ONNX_WEIGHTS_FILE, folder / ONNX_WEIGHTS_FILE)
         else:
@@ -35,8 +36,9 @@ class OnnxDraft:
                 raise VerificationError.of(
                     f"these weights are not the checkpoint's: {listing(changed, 3)}"
                 )
-            if (folder / ONNX_FILE).read_bytes() != self._built.serialized(manifest.options):
-                raise VerificationError.of(f"{ONNX_FILE} is not as it was written")
+            for name, content in self._built.files(manifest.options).items():
+                if (folder / name).read_bytes() != content:
+                    raise VerificationError.of(f"{name} is not as it was written")
 
         return verify
 

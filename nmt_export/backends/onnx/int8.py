@@ -38,14 +38,14 @@ class Int8Network(OnnxNetwork):
         self, name: str, kernel: np.ndarray, bias: np.ndarray | None, bounded: bool
     ) -> Function:
         integers, scales = quantized_kernel(kernel)
-        matrix = self._writer.stored_factor(f"{name}/kernel", integers)
+        matrix = self.stored(f"{name}/kernel", integers)
         column_scales = self.stored(f"{name}/scales", scales)
         if bias is None:
-            return lambda inputs: self._times(inputs, matrix(), column_scales, None, bounded)
+            return lambda inputs: self._times(inputs, matrix, column_scales, None, bounded)
         added = self.stored(f"{name}/bias", bias)
         if bounded or not bias[np.isfinite(bias)].any():  # no scale changes 0 or -inf
-            return lambda inputs: self._times(inputs, matrix(), column_scales, added, bounded)
-        return lambda inputs: self._times(inputs, matrix(), column_scales, None, bounded) + added
+            return lambda inputs: self._times(inputs, matrix, column_scales, added, bounded)
+        return lambda inputs: self._times(inputs, matrix, column_scales, None, bounded) + added
 
     def _times(
         self, inputs: Any, matrix: Value, scales: Value, bias: Value | None, bounded: bool

@@ -53,11 +53,11 @@ class OnnxNetwork(OnnxArrays):
     def _product(
         self, name: str, kernel: np.ndarray, bias: np.ndarray | None, bounded: bool
     ) -> Function:
-        matrix = self._writer.stored_factor(f"{name}/kernel", kernel.astype(FLOAT, copy=False))
+        matrix = self.stored(f"{name}/kernel", kernel)
         if bias is None:
-            return lambda inputs: self._node("MatMul", [inputs, matrix()])
+            return lambda inputs: self._node("MatMul", [inputs, matrix])
         stored_bias = self.stored(f"{name}/bias", bias)
-        return lambda inputs: self._node("Gemm", [inputs, matrix(), stored_bias])
+        return lambda inputs: self._node("Gemm", [inputs, matrix, stored_bias])
 
     def embedding(self, name: str, matrix: np.ndarray) -> Function:
         for earlier, look_up in self._embeddings:

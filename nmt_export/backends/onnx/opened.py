@@ -12,7 +12,6 @@ from ...exports import contract
 from ...exports.examples import text_of
 from ...exports.flags import NOT_QUANTIZED
 from ...exports.manifest import Manifest
-from ...exports.repository import ONNX_FILE
 from ...options import Decoding
 from ...text.lexicon import Fed
 from ...text.limits import MAX_ROW_BYTES
@@ -29,9 +28,8 @@ class OnnxExport:
         self.manifest = manifest
         try:
             side, segmenter = assets.read(version_dir, manifest)
-            self._search = SessionSearch(
-                version_dir / ONNX_FILE, threads, manifest.quantization != NOT_QUANTIZED
-            )
+            is_int8 = manifest.quantization != NOT_QUANTIZED
+            self._search = SessionSearch(version_dir, threads, short_products=is_int8)
         except Exception as error:  # the libraries' errors have no common base
             cause = str(error).strip().splitlines()[0][-200:].rstrip(".")
             raise LoadError(

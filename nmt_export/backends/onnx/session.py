@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import EngineError
+from ...exports.repository import ONNX_FILE, ONNX_PACKED_FILE, ONNX_WEIGHTS_FILE
 from ...options import NO_HYPOTHESIS
 from ...search.hypotheses import Hypotheses
 from ...search.request import SEARCH_OPTIONS
@@ -34,7 +35,14 @@ _OUTPUTS = (
 _OPS = EagerText()
 
 
-def open_session(path: Path, threads: int) -> Any:
+def _fastest_graph(version_dir: Path) -> Path:
+    """ONNX Runtime refuses the packed one if the weights are a link, and 0.2.0 wrote none."""
+    packed, weights = version_dir / ONNX_PACKED_FILE, version_dir / ONNX_WEIGHTS_FILE
+    is_link = weights.is_symlink() or weights.stat().st_nlink > 1
+    return packed if packed.exists() and not is_link else version_dir / ONNX_FILE
+
+
+def open_session(version_dir: Path, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors are raised, and need not be printed as well
@@ -43,15 +51,17 @@ def open_session(path: Path, threads: int) -> Any:
     options.enable_mem_pattern = False
     # Between calls, idle threads leave the cores to others.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        str(_fastest_graph(version_dir)), options, ["CPUExecutionProvider"]
+    )
 
 
 class SessionSearch:
-    def __init__(self, path: Path, threads: int, short_products: bool) -> None:
+    def __init__(self, version_dir: Path, threads: int, short_products: bool) -> None:
         """With `short_products`, as in int8, threads share out sentences, not each product."""
-        self._path, self._threads = path, threads
+        self._version_dir, self._threads = version_dir, threads
         self._most_hands = threads if short_products else 1
-        self._all_threads = open_session(path, threads)
+        self._all_threads = open_session(version_dir, threads)
         self._one_thread: Any = None
         self._pool, self._opening = ThreadPoolExecutor(max(1, threads - 1)), threading.Lock()
 
@@ -88,7 +98,7 @@ class SessionSearch:
 
     def _one_thread_session(self) -> Any:
         with self._opening:
-            self._one_thread = self._one_thread or open_session(self._path, 1)
+            self._one_thread = self._one_thread or open_session(self._version_dir, 1)
         return self._one_thread
 
     def close(self) -> None:

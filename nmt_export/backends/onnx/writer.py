@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import collections
-import copy
 import itertools
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -43,7 +42,7 @@ class OnnxWriter(Writer):
         self.weights = WeightsFile()
         self.absent = Value(self, "", INT, self.main)  # an optional input that is left out
         self._nodes: dict[Scope, list[Any]] = collections.defaultdict(list)
-        self._constants: dict[Scope, list[Any]] = collections.defaultdict(list)
+        self._constants: list[Any] = []
         self._names = map("v{}".format, itertools.count())
 
     def fresh(self, dtype: Any, name: str | None = None) -> Value:
@@ -51,24 +50,8 @@ class OnnxWriter(Writer):
         return Value(self, name or next(self._names), dtype, self.scope)
 
     def stored(self, name: str, array: np.ndarray) -> Value:
-        self._constants[self.main].append(self.weights.add(name, array))
+        self._constants.append(self.weights.add(name, array))
         return Value(self, name, array.dtype, self.main)
-
-    def stored_factor(self, name: str, matrix: np.ndarray) -> Callable[[], Value]:
-        """A product's matrix, which each subgraph that multiplies by it declares anew.
-
-        ONNX Runtime packs a matrix once, at load, only if it is declared there. Otherwise it does
-        so on every step, which takes as long as the product of a few rows.
-        """
-        tensor, dtype = self.weights.add(name, matrix), matrix.dtype
-
-        def declared_here() -> Value:
-            own = copy.deepcopy(tensor)
-            own.name = f"{name}/{next(self._names)}"
-            self._constants[self.scope].append(own)
-            return self.fresh(dtype, own.name)
-
-        return declared_here
 
     def with_axis(self, values: Value, axis: int) -> Value:
         return self.node("Unsqueeze", [values, [axis]])
@@ -86,7 +69,7 @@ class OnnxWriter(Writer):
 
     def _constant(self, array: np.ndarray) -> str:
         tensor = numpy_helper.from_array(array, next(self._names))
-        self._constants[self.main].append(tensor)
+        self._constants.append(tensor)
         return tensor.name
 
     def _add(
@@ -118,8 +101,9 @@ class OnnxWriter(Writer):
         for node in reversed(self._nodes.pop(self.scope)):
             if needed.intersection(node.output):
                 nodes.append(node)
-                needed.update(_names_read(node))
-        constants = [tensor for tensor in self._constants[self.scope] if tensor.name in needed]
+                needed.update(names_read(node))
+        is_main = self.scope is self.main
+        constants = [tensor for tensor in self._constants if is_main and tensor.name in needed]
         return helper.make_graph(nodes[::-1], next(self._names), inputs, outputs, constants)
 
 
@@ -128,8 +112,8 @@ def described(value: Value, shape: Sequence[Any] | None = None) -> Any:
     return helper.make_tensor_value_info(value.name, element, shape)
 
 
-def _names_read(node: Any) -> Iterator[str]:
+def names_read(node: Any) -> Iterator[str]:
     yield from node.input
     for attribute in node.attribute:
         for inner in attribute.g.node:
-            yield from _names_read(inner)
+            yield from names_read(inner)
